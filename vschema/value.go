@@ -1,0 +1,26 @@
+package vschema
+
+// Value is a literal, a bound parameter or a cell, before MySQL has converted it for a column.
+type Value struct {
+	Kind  ValueKind
+	Bytes []byte
+	// Charset is that of a String. Empty means utf8mb4.
+	Charset string
+}
+
+// ValueKind says how to read the bytes of a Value.
+type ValueKind uint8
+
+// The kinds of values. The bytes of Int, Decimal and Float are the number's text, with its sign.
+const (
+	Null ValueKind = iota
+	Int
+	Decimal
+	Float
+	// String is unescaped text.
+	String
+	// Binary is _binary '..' or a blob.
+	Binary
+	// Hex is the decoded bytes of 0x07, x'07' or b'1', which are a number in a numeric column.
+	Hex
+)
