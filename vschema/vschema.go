@@ -128,7 +128,7 @@ type Table struct {
 	// DeclaredColumns is the document's whole column list, if it says that it is authoritative.
 	DeclaredColumns []string
 	// Guaranteed names the constraints that the application keeps by itself.
-	Guaranteed []string
+	Guaranteed []Constraint
 }
 
 func (t *Table) String() string { return t.Keyspace.Name + "." + t.Name }
@@ -147,14 +147,16 @@ type AutoIncrement struct {
 	Column string
 	// Sequence is the sequence table's name as declared. Empty means our own counter.
 	Sequence string
+
+	inferred bool
 }
 
 // View is a named SELECT, which the planner inlines.
 type View struct {
 	// SQL is the SELECT. Its unqualified table names belong to the view's keyspace.
-	SQL string
+	SQL string `json:"sql"`
 	// Columns names the result's columns in order.
-	Columns []string
+	Columns []string `json:"columns"`
 	// Stored says that the view lives in etcd, and the shards know nothing of it.
-	Stored bool
+	Stored bool `json:"-"`
 }
