@@ -1,0 +1,132 @@
+package backend
+
+import (
+	"slices"
+	"strings"
+	"unique"
+
+	"github.com/switchyard-sql/switchyard/planbuilder/lexer"
+)
+
+// Settings is an immutable set of session variables and user variables. Nil is the empty set:
+// the server's defaults, with SET NAMES utf8mb4.
+type Settings struct {
+	values    []setting // by name
+	foundRows bool
+	// Equal settings have equal identities, whichever client made them.
+	identity, systemIdentity identity
+}
+
+type identity = unique.Handle[string]
+
+type setting struct{ name, literal string }
+
+func (s setting) isUserVariable() bool { return strings.HasPrefix(s.name, "@") }
+
+var noSettings = &Settings{}
+
+func (s *Settings) orEmpty() *Settings {
+	if s == nil {
+		return noSettings
+	}
+	return s
+}
+
+// With returns s with one variable changed. The name is in lower case, and starts with @ for a user variable.
+// The literal must read the same under every sql_mode; an empty one restores the default.
+func (s *Settings) With(name, literal string) *Settings {
+	s = s.orEmpty()
+	if s.Literal(name) == literal {
+		return s
+	}
+	next := &Settings{values: slices.Clone(s.values), foundRows: s.foundRows}
+	i, found := s.find(name)
+	switch {
+	case literal == "":
+		next.values = slices.Delete(next.values, i, i+1)
+	case found:
+		next.values[i].literal = literal
+	default:
+		next.values = slices.Insert(next.values, i, setting{name, literal})
+	}
+	next.identity = identify(next.values)
+	next.systemIdentity = identify(slices.DeleteFunc(slices.Clone(next.values), setting.isUserVariable))
+	return next
+}
+
+// WithFoundRows returns s for a client that wants UPDATE to count matched rows. That is fixed at login,
+// so it decides which connection Pools.Get picks, and Conn.Use ignores it.
+func (s *Settings) WithFoundRows() *Settings {
+	next := *s.orEmpty()
+	next.foundRows = true
+	return &next
+}
+
+// Literal returns the value of a variable, or "" if it is not set.
+func (s *Settings) Literal(name string) string {
+	s = s.orEmpty()
+	if i, found := s.find(name); found {
+		return s.values[i].literal
+	}
+	return ""
+}
+
+// Size is the number of bytes that it takes to state the settings.
+func (s *Settings) Size() int {
+	if s = s.orEmpty(); len(s.values) == 0 {
+		return 0
+	}
+	return len(s.identity.Value())
+}
+
+func (s *Settings) find(name string) (int, bool) {
+	return slices.BinarySearchFunc(s.values, name, func(v setting, name string) int { return strings.Compare(v.name, name) })
+}
+
+func identify(values []setting) identity {
+	if len(values) == 0 {
+		return identity{}
+	}
+	var text []byte
+	for _, v := range values {
+		text = v.appendTo(text)
+	}
+	return unique.Make(string(text))
+}
+
+// appendTo appends the assignment and a comma.
+func (s setting) appendTo(dst []byte) []byte {
+	literal := "DEFAULT"
+	if s.isUserVariable() {
+		dst, literal = append(append(dst, '@'), lexer.QuoteName(s.name[1:])...), "NULL"
+	} else {
+		dst = append(append(dst, "@@"...), s.name...)
+	}
+	if s.literal != "" {
+		literal = s.literal
+	}
+	return append(append(append(dst, '='), literal...), ',')
+}
+
+// namesVariables are those that SET NAMES sets. Their DEFAULT is the server's, which need not be ours.
+var namesVariables = []string{"character_set_client", "character_set_connection", "character_set_results", "collation_connection"}
+
+// appendChange appends the SET statement that leads from one state to another, which must differ.
+func appendChange(dst []byte, from, to *Settings) []byte {
+	dst = append(dst, "SET "...)
+	renamed := slices.ContainsFunc(namesVariables, func(name string) bool { return from.Literal(name) != to.Literal(name) })
+	if renamed {
+		dst = append(dst, "NAMES utf8mb4,"...)
+	}
+	for _, old := range from.values {
+		if to.Literal(old.name) == "" && !slices.Contains(namesVariables, old.name) {
+			dst = setting{name: old.name}.appendTo(dst)
+		}
+	}
+	for _, v := range to.values {
+		if from.Literal(v.name) != v.literal || renamed && slices.Contains(namesVariables, v.name) {
+			dst = v.appendTo(dst)
+		}
+	}
+	return dst[:len(dst)-1]
+}
