@@ -1,0 +1,137 @@
+// Package topo keeps a cluster's topology in etcd: keyspaces, VSchemas, routing rules and views.
+// It hands out immutable snapshots, changes them by compare-and-swap, and knows which revision each
+// live proxy serves.
+//
+// All keys lie under PREFIX/v1, where v1 is the format of both the layout and the documents:
+//
+//	cluster                       a random id
+//	proxies/ID                    a live proxy and the revision it serves, under a lease
+//	topology/head                 written by every change, so that deletions have a revision too
+//	topology/keyspaces/KEYSPACE   its shards
+//	topology/vschemas/KEYSPACE
+//	topology/views/KEYSPACE/VIEW
+//	topology/schemas/KEYSPACE     written after DDL, to make proxies read the shards again
+//	topology/rules
+package topo
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/tls"
+	"fmt"
+	"strings"
+	"time"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.uber.org/zap"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/backoff"
+)
+
+// DefaultPrefix starts all keys unless Options has another.
+const DefaultPrefix = "/switchyard"
+
+const (
+	formatVersion = "v1"
+	// requestTimeout bounds each call, since the client by itself waits for etcd forever.
+	requestTimeout = 5 * time.Second
+	retryDelay     = 250 * time.Millisecond
+)
+
+// Options says how to reach etcd.
+type Options struct {
+	// Endpoints are those of an external etcd. With none, the embedded one in DataDir is meant.
+	Endpoints      []string
+	DataDir        string
+	Prefix         string
+	User, Password string
+	TLS            *tls.Config
+}
+
+// Store is a connection to one cluster's keys in etcd.
+type Store struct {
+	client *clientv3.Client
+	root   string
+	// where names the etcd in errors.
+	where string
+}
+
+// Open connects to etcd. An embedded one must be running already.
+func Open(options Options) (*Store, error) {
+	store := &Store{
+		root:  strings.TrimSuffix(cmp.Or(options.Prefix, DefaultPrefix), "/") + "/" + formatVersion + "/",
+		where: "etcd at " + strings.Join(options.Endpoints, ","),
+	}
+	if len(options.Endpoints) == 0 {
+		endpoint, err := embeddedEndpoint(options.DataDir)
+		if err != nil {
+			return nil, err
+		}
+		options = Options{Endpoints: []string{endpoint}, DataDir: options.DataDir}
+		store.where = "embedded etcd in " + options.DataDir
+	}
+	for _, endpoint := range options.Endpoints {
+		if options.TLS != nil && strings.HasPrefix(endpoint, "http://") {
+			return nil, fmt.Errorf("etcd endpoint %s is plain text, but etcd.tls is set; use https://", endpoint)
+		}
+	}
+	reconnect := backoff.Config{BaseDelay: retryDelay / 4, Multiplier: 2, Jitter: 0.2, MaxDelay: 2 * retryDelay}
+	client, err := clientv3.New(clientv3.Config{
+		Endpoints: options.Endpoints, Username: options.User, Password: options.Password, TLS: options.TLS,
+		DialTimeout: requestTimeout, DialKeepAliveTime: 2 * requestTimeout, DialKeepAliveTimeout: requestTimeout,
+		DialOptions: []grpc.DialOption{grpc.WithConnectParams(grpc.ConnectParams{Backoff: reconnect, MinConnectTimeout: requestTimeout})},
+		Logger:      zap.NewNop(),
+	})
+	if err != nil {
+		return nil, store.failed("connect", err)
+	}
+	store.client = client
+	return store, nil
+}
+
+// Close ends the connection.
+func (s *Store) Close() error { return s.client.Close() }
+
+// ClusterID returns the random id that the cluster got when it was first asked for.
+func (s *Store) ClusterID(ctx context.Context) (string, error) {
+	const idLength = 12
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	key, fresh := s.root+"cluster", strings.ToLower(rand.Text()[:idLength])
+	reply, err := s.client.Txn(ctx).
+		If(clientv3.Compare(clientv3.CreateRevision(key), "=", 0)).
+		Then(clientv3.OpPut(key, fresh)).
+		Else(clientv3.OpGet(key)).Commit()
+	if err != nil {
+		return "", s.failed("read the cluster id", err)
+	}
+	if reply.Succeeded {
+		return fresh, nil
+	}
+	return string(reply.Responses[0].GetResponseRange().Kvs[0].Value), nil
+}
+
+func (s *Store) list(ctx context.Context, dir string) (*clientv3.GetResponse, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	reply, err := s.client.Get(ctx, s.root+dir, clientv3.WithPrefix())
+	if err != nil {
+		return nil, s.failed("read "+strings.TrimSuffix(dir, "/"), err)
+	}
+	return reply, nil
+}
+
+func (s *Store) failed(step string, err error) error {
+	return fmt.Errorf("%s: %s: %w", s.where, step, err)
+}
+
+// pause waits a moment before a retry, and reports whether ctx is still alive.
+func pause(ctx context.Context) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(retryDelay):
+		return true
+	}
+}
