@@ -45,6 +45,7 @@ type Conn struct {
 	err        error // why it is broken
 	reported   error // the server's last error, for TakeError
 	tainted    bool  // it holds state that applied does not describe
+	detached   bool  // it no longer counts towards its pool's size
 	doomed     atomic.Bool
 	cancelling sync.Mutex
 	idleSince  time.Time

@@ -204,6 +204,10 @@ func (c *Conn) Release() {
 		return
 	}
 	p := c.pool
+	if c.detached {
+		p.drop(c)
+		return
+	}
 	if !c.clean() || p.server.ctx.Err() != nil {
 		p.drop(c)
 		p.put(nil)

@@ -100,7 +100,8 @@ func (s setting) appendTo(dst []byte) []byte {
 	if s.isUserVariable() {
 		dst, literal = append(append(dst, '@'), lexer.QuoteName(s.name[1:])...), "NULL"
 	} else {
-		dst = append(append(dst, "@@"...), s.name...)
+		// Without the scope, transaction_isolation would hold for the next transaction only.
+		dst = append(append(dst, "@@session."...), s.name...)
 	}
 	if s.literal != "" {
 		literal = s.literal

@@ -1,0 +1,49 @@
+package backend
+
+import (
+	"context"
+	"errors"
+
+	"github.com/switchyard-sql/switchyard/proxy/wire"
+	"github.com/switchyard-sql/switchyard/vschema"
+)
+
+// Borrow lends the proxy's own work a connection to a shard's primary, without waiting for clients to return one.
+// The connection breaks when ctx ends.
+func (p *Pools) Borrow(ctx context.Context, shard *vschema.Shard, settings *Settings, work func(*Conn) error) error {
+	c, err := p.Get(ctx, Want{Shard: shard, Settings: settings, Overdraw: true, Reserved: true})
+	if err != nil {
+		return err
+	}
+	defer c.Release()
+	stop := context.AfterFunc(ctx, c.Interrupt)
+	err = work(c)
+	if !stop() {
+		c.Doom()
+	}
+	return err
+}
+
+// Query runs one statement on a borrowed connection.
+func (p *Pools) Query(ctx context.Context, shard *vschema.Shard, settings *Settings, sql string) (rows []wire.Row, err error) {
+	err = p.Borrow(ctx, shard, settings, func(c *Conn) error {
+		table, err := c.Query(sql)
+		if err == nil {
+			rows = table.Rows
+		}
+		return err
+	})
+	return rows, err
+}
+
+// Detach gives the connection's place in the pool to others, for a client that keeps it indefinitely.
+// Release then closes it.
+func (c *Conn) Detach() {
+	if c.pool != nil && !c.detached {
+		c.detached = true
+		c.pool.put(nil)
+	}
+}
+
+// Sever breaks a connection whose state is in doubt, so that nothing more runs on it.
+func (c *Conn) Sever() { c.lose(errors.New("closed by the proxy")) }
