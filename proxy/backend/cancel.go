@@ -48,8 +48,8 @@ func (c *Conn) sideConnection(ctx context.Context) (*Conn, error) {
 	return c.pool.server.side.get(ctx, noSettings, false)
 }
 
-// awaitCancel returns once no KILL is under way.
-func (c *Conn) awaitCancel() {
+// AwaitCancel returns once no KILL is under way.
+func (c *Conn) AwaitCancel() {
 	if c.doomed.Load() {
 		c.cancelling.Lock()
 		defer c.cancelling.Unlock()
@@ -79,7 +79,7 @@ func (c *Conn) Discard() error {
 			_ = result.Close()
 		}
 	}
-	c.awaitCancel()
+	c.AwaitCancel()
 	return c.err
 }
 

@@ -54,6 +54,11 @@ type Conn struct {
 // Use sets the settings for the requests that follow.
 func (c *Conn) Use(settings *Settings) { c.wanted = settings.orEmpty() }
 
+// Assigned records that a statement on this connection has given a variable the value that literal spells.
+func (c *Conn) Assigned(name, literal string) {
+	c.applied, c.wanted = c.applied.With(name, literal), c.wanted.With(name, literal)
+}
+
 // Send queues a request. Several may be queued; Receive returns their replies in order.
 func (c *Conn) Send(r Request) error {
 	if c.err != nil {
@@ -239,8 +244,12 @@ func (c *Conn) Address() string { return c.target.address }
 // ServerVersion is the version that the server greeted us with.
 func (c *Conn) ServerVersion() string { return c.version }
 
-// Warnings is the number of warnings in the last reply.
-func (c *Conn) Warnings() uint16 { return c.result.ok.Warnings }
+// TakeWarnings returns the number of warnings in the last reply, once.
+func (c *Conn) TakeWarnings() uint16 {
+	count := c.result.warnings
+	c.result.warnings = 0
+	return count
+}
 
 // Interrupt breaks the connection at once. Any goroutine may call it.
 func (c *Conn) Interrupt() {

@@ -22,7 +22,8 @@ const (
 
 	// setUp makes a new connection independent of the server's defaults. The long time-out lets a shard wait
 	// while we read the others, and state tracking reports what a trigger or routine leaves behind.
-	setUp = "SET NAMES utf8mb4, autocommit=1, completion_type=NO_CHAIN, sql_select_limit=18446744073709551615, net_write_timeout=31536000, " +
+	setUp = "SET NAMES utf8mb4, autocommit=1, completion_type=NO_CHAIN, sql_select_limit=18446744073709551615, " +
+		"auto_increment_increment=1, auto_increment_offset=1, net_write_timeout=31536000, " +
 		"session_track_system_variables='', session_track_state_change=ON"
 )
 

@@ -11,20 +11,21 @@ type Renames map[string]string
 
 // Result is a reply that is being read: an OK, or columns and then rows.
 type Result struct {
-	conn    *Conn
-	header  wire.Header
-	decoder wire.RowDecoder
-	ok      wire.OK
-	binary  bool
-	inRows  bool
-	more    bool
+	conn     *Conn
+	header   wire.Header
+	decoder  wire.RowDecoder
+	ok       wire.OK
+	warnings uint16 // that nobody has taken
+	binary   bool
+	inRows   bool
+	more     bool
 }
 
 func (r *Result) unfinished() bool { return r.inRows || r.more }
 
 func (r *Result) reset() {
 	r.header.Reset()
-	r.ok, r.inRows, r.more = wire.OK{}, false, false
+	r.ok, r.warnings, r.inRows, r.more = wire.OK{}, 0, false, false
 }
 
 // readStart reads up to the first row.
@@ -66,6 +67,7 @@ func (r *Result) finish(packet []byte) error {
 		c.lose(err)
 		return c.err
 	}
+	r.warnings = r.ok.Warnings
 	r.more = c.status&mysql.SERVER_MORE_RESULTS_EXISTS != 0
 	c.tainted = c.tainted || c.status&mysql.SERVER_SESSION_STATE_CHANGED != 0
 	return nil
