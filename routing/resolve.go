@@ -139,3 +139,19 @@ func (r *Router) RuleNames(keyspace string) []string {
 	slices.Sort(names)
 	return slices.Compact(names)
 }
+
+// SequenceOf finds the sequence table that a table's auto_increment entry names.
+func (r *Router) SequenceOf(table *vschema.Table) (*vschema.Table, error) {
+	name := Name{Table: table.AutoIncrement.Sequence}
+	if keyspace, sequence, qualified := strings.Cut(name.Table, "."); qualified {
+		name = Name{Keyspace: keyspace, Table: sequence}
+	}
+	resolution, err := r.Resolve(name, "", vschema.Primary)
+	if err != nil {
+		return nil, fmt.Errorf("sequence of %s: %w", table, err)
+	}
+	if resolution.Targets[0].Kind != vschema.Sequence {
+		return nil, fmt.Errorf("%s takes its ids from %s, which the VSchema does not give the type sequence", table, resolution.Targets[0])
+	}
+	return resolution.Targets[0], nil
+}

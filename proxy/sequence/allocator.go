@@ -10,7 +10,6 @@ package sequence
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"math"
 	"strings"
 	"sync"
@@ -94,22 +93,10 @@ func (a *Allocator) Reset(ctx context.Context, table *vschema.Table) error {
 
 // sourceOf returns the table whose ledger gives a table its ids.
 func (a *Allocator) sourceOf(table *vschema.Table) (*vschema.Table, error) {
-	declared := table.AutoIncrement.Sequence
-	if declared == "" {
+	if table.AutoIncrement.Sequence == "" {
 		return table, nil
 	}
-	name := routing.Name{Table: declared}
-	if keyspace, sequence, qualified := strings.Cut(name.Table, "."); qualified {
-		name = routing.Name{Keyspace: keyspace, Table: sequence}
-	}
-	resolution, err := a.router().Resolve(name, "", vschema.Primary)
-	if err != nil {
-		return nil, fmt.Errorf("sequence of %s: %w", table, err)
-	}
-	if resolution.Targets[0].Kind != vschema.Sequence {
-		return nil, fmt.Errorf("%s takes its ids from %s, which the VSchema does not give the type sequence", table, resolution.Targets[0])
-	}
-	return resolution.Targets[0], nil
+	return a.router().SequenceOf(table)
 }
 
 // seedSequence moves a sequence past the rows that a table had before this proxy first wrote to it.

@@ -1,0 +1,57 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/switchyard-sql/switchyard/proxy/admin"
+)
+
+func applyKeyspaceCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "ApplyKeyspace --keyspace-file FILE KEYSPACE", Short: "Add a keyspace or replace its shards", Args: keyspaceArgument,
+	}
+	document, options := documentFlags(cmd, "keyspace", "k"), applyFlags(cmd)
+	cmd.Flags().BoolVar(&options.Force, "force", false, "apply even if a server is unreachable or existing rows would be stranded")
+	cmd.RunE = document.then(func(ctx context.Context, cluster *admin.Admin, args []string) error {
+		return show(cluster.ApplyKeyspace(ctx, args[0], document.text, *options))
+	})
+	return cmd
+}
+
+func deleteKeyspaceCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "DeleteKeyspace KEYSPACE", Short: "Remove a keyspace from the topology, and leave its databases", Args: keyspaceArgument,
+	}
+	options := applyFlags(cmd)
+	cmd.RunE = connected(func(ctx context.Context, cluster *admin.Admin, args []string) error {
+		return cluster.DeleteKeyspace(ctx, args[0], *options)
+	})
+	return cmd
+}
+
+func applyVSchemaCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "ApplyVSchema (--vschema JSON | --vschema-file FILE) KEYSPACE", Short: "Replace a keyspace's VSchema", Args: keyspaceArgument,
+	}
+	document, options := documentFlags(cmd, "vschema", ""), applyFlags(cmd)
+	cmd.Flags().BoolVar(&options.Force, "force", false, "apply even if existing rows would be stranded")
+	acceptVitessFlags(cmd)
+	cmd.RunE = document.then(func(ctx context.Context, cluster *admin.Admin, args []string) error {
+		return show(cluster.ApplyVSchema(ctx, args[0], document.text, *options))
+	})
+	return cmd
+}
+
+func applyRoutingRulesCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "ApplyRoutingRules (--rules JSON | --rules-file FILE)", Short: "Replace all routing rules", Args: cobra.NoArgs,
+	}
+	document, options := documentFlags(cmd, "rules", "r"), applyFlags(cmd)
+	acceptVitessFlags(cmd)
+	cmd.RunE = document.then(func(ctx context.Context, cluster *admin.Admin, _ []string) error {
+		return show(cluster.ApplyRoutingRules(ctx, document.text, *options))
+	})
+	return cmd
+}

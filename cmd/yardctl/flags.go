@@ -1,0 +1,77 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/switchyard-sql/switchyard/proxy/admin"
+	"github.com/switchyard-sql/switchyard/vschema"
+)
+
+func keyspaceArgument(cmd *cobra.Command, args []string) error {
+	if len(args) != 1 {
+		return fmt.Errorf("give one keyspace: yardctl %s", cmd.Use)
+	}
+	return nil
+}
+
+func applyFlags(cmd *cobra.Command) *admin.Options {
+	var options admin.Options
+	cmd.Flags().BoolVarP(&options.DryRun, "dry-run", "d", false, "make every check, but change nothing")
+	cmd.Flags().DurationVar(&options.Wait, "timeout", admin.DefaultWait, "how long to wait for the proxies")
+	return &options
+}
+
+// acceptVitessFlags lets scripts written for vtctldclient run. There are no cells here, nothing to
+// rebuild, and every check is strict.
+func acceptVitessFlags(cmd *cobra.Command) {
+	cmd.Flags().StringP("cells", "c", "", "")
+	cmd.Flags().Bool("skip-rebuild", false, "")
+	cmd.Flags().Bool("strict", false, "")
+	for _, name := range []string{"cells", "skip-rebuild", "strict"} {
+		cmd.Flag(name).Hidden = true
+	}
+}
+
+// document is given as --NAME TEXT or as --NAME-file FILE.
+type document struct {
+	inline, file string
+	text         []byte
+}
+
+func documentFlags(cmd *cobra.Command, name, shorthand string) *document {
+	var d document
+	cmd.Flags().StringVarP(&d.inline, name, shorthand, "", "the document, in `JSON` or YAML")
+	cmd.Flags().StringVarP(&d.file, name+"-file", "f", "", "a `file` with the document, or - for standard input")
+	cmd.MarkFlagsOneRequired(name, name+"-file")
+	cmd.MarkFlagsMutuallyExclusive(name, name+"-file")
+	return &d
+}
+
+// then reads the document before it connects and runs the action.
+func (d *document) then(run action) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) (err error) {
+		if d.text, err = d.read(); err != nil {
+			return err
+		}
+		return connected(run)(cmd, args)
+	}
+}
+
+func (d *document) read() (text []byte, err error) {
+	if d.file == "" {
+		return []byte(d.inline), nil
+	}
+	file := os.Stdin
+	if d.file != "-" {
+		if file, err = os.Open(d.file); err != nil {
+			return nil, err
+		}
+		defer file.Close()
+	}
+	// One byte more than the limit is enough for the decoder to refuse it.
+	return io.ReadAll(io.LimitReader(file, vschema.MaxDocumentBytes+1))
+}
