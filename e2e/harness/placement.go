@@ -48,10 +48,16 @@ func (k *Keyspace) shardAt(firstByte byte) Shard {
 // CheckPlacement checks that each row of a table spread by `hash` lies on the shard that its key names.
 func (k *Keyspace) CheckPlacement(t testing.TB, table, column string) {
 	t.Helper()
+	k.CheckPlacementBy(t, "hash", table, column)
+}
+
+// CheckPlacementBy is CheckPlacement for any vindex that ShardBy knows.
+func (k *Keyspace) CheckPlacementBy(t testing.TB, vindex, table, column string) {
+	t.Helper()
 	for _, shard := range k.Shards {
 		conn := shard.Connect(t)
 		for _, key := range conn.Must(t, fmt.Sprintf("select distinct %s from %s", column, table)).Column(0) {
-			if home := k.ShardBy(t, "hash", key); home != shard {
+			if home := k.ShardBy(t, vindex, key); home != shard {
 				t.Errorf("%s.%s = %s lies on %s, but belongs on %s", table, column, key, shard.Name, home.Name)
 			}
 		}

@@ -40,7 +40,7 @@ func (g *generator) query(d *dice, s scope, want request) relation {
 	var q relation
 	for i := range arms {
 		d, arm := d.nth("arm", i), request{kinds: want.kinds, correlated: want.correlated, quantified: want.quantified}
-		operator := setOperator(d.part("operator"), want)
+		operator := setOperator(d.part("operator"), s)
 		if mixed := d.part("mixed"); want.top && i > 0 && mixed.chance(20) {
 			arm.kinds = convertibleKinds(mixed, want.kinds)
 		}
@@ -63,9 +63,9 @@ func (g *generator) query(d *dice, s scope, want request) relation {
 	return q
 }
 
-func setOperator(d *dice, want request) string {
-	if want.quantified {
-		// MySQL 8.4 itself gets INTERSECT and EXCEPT wrong there.
+func setOperator(d *dice, s scope) string {
+	if len(s.outer) > 0 {
+		// Under IN and EXISTS, MySQL 8.4 itself gets INTERSECT and EXCEPT wrong.
 		return oneOf(d, "union all", "union")
 	}
 	return []string{"union all", "union", "intersect", "except", "except all", "intersect all"}[d.weighted(38, 38, 9, 9, 3, 3)]
