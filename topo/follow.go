@@ -137,8 +137,10 @@ func (m *member) acknowledge(ctx context.Context) error {
 }
 
 // leave spares writers the wait for our lease to run out, which is all that happens if it fails.
-func (m *member) leave(ctx context.Context) {
+func (m *member) leave(ctx context.Context) { m.store.revoke(ctx, m.lease) }
+
+func (s *Store) revoke(ctx context.Context, lease clientv3.LeaseID) {
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
-	_, _ = m.store.client.Revoke(ctx, m.lease)
+	_, _ = s.client.Revoke(ctx, lease)
 }

@@ -5,6 +5,7 @@
 // All keys lie under PREFIX/v1, where v1 is the format of both the layout and the documents:
 //
 //	cluster                       a random id
+//	locks/...                     LOCK TABLES: proxies, claims and who has yielded, under leases
 //	proxies/ID                    a live proxy and the revision it serves, under a lease
 //	topology/head                 written by every change, so that deletions have a revision too
 //	topology/keyspaces/KEYSPACE   its shards

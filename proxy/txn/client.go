@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/switchyard-sql/switchyard/proxy/backend"
+	"github.com/switchyard-sql/switchyard/proxy/tablelock"
 	"github.com/switchyard-sql/switchyard/vschema"
 )
 
@@ -34,6 +35,7 @@ type Owner interface {
 type Client struct {
 	coordinator *Coordinator
 	owner       Owner
+	locks       *tablelock.Client
 	autocommit  bool
 	current     *transaction
 	// next is for the next transaction, and nextSpent says that a lone statement was that.
@@ -46,9 +48,11 @@ type Client struct {
 	borrowed int
 }
 
-// NewClient returns a client with autocommit on.
+// NewClient returns a client with autocommit on, which must be closed.
 func (c *Coordinator) NewClient(owner Owner) *Client {
-	return &Client{coordinator: c, owner: owner, autocommit: true}
+	client := &Client{coordinator: c, owner: owner, autocommit: true}
+	client.locks = c.Locks.NewClient(client.lockWait)
+	return client
 }
 
 // Conn returns the connection on which a statement must run on a shard, to be given back with

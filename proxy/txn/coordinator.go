@@ -24,6 +24,7 @@ import (
 	"time"
 
 	"github.com/switchyard-sql/switchyard/proxy/backend"
+	"github.com/switchyard-sql/switchyard/proxy/tablelock"
 	"github.com/switchyard-sql/switchyard/vschema"
 )
 
@@ -32,6 +33,8 @@ type Config struct {
 	// Cluster tells this cluster's XA transactions from all others on the same servers.
 	Cluster string
 	Pools   *backend.Pools
+	// Locks is needed only by clients.
+	Locks *tablelock.Manager
 	// VSchema returns the current topology.
 	VSchema func() *vschema.VSchema
 	// IdleTimeout rolls back a transaction that has done nothing for so long. Zero is no limit.

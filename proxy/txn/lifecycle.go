@@ -48,10 +48,16 @@ func (c *Client) Finish(err error) error {
 	if c.nextSpent {
 		c.next, c.nextSpent = Characteristics{}, false
 	}
-	t := c.current
-	if t == nil {
-		return err
+	if c.current != nil {
+		err = c.checkBranches(c.current, err)
 	}
+	if c.current == nil {
+		c.locks.Leave()
+	}
+	return err
+}
+
+func (c *Client) checkBranches(t *transaction, err error) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	f := t.failure
@@ -91,11 +97,13 @@ func (c *Client) sessionCharacteristics() Characteristics {
 	return ch
 }
 
-// Begin commits the open transaction and starts another.
+// Begin commits the open transaction, releases table locks, and starts another transaction.
 func (c *Client) Begin(ctx context.Context, chosen Characteristics) error {
 	if err := c.Commit(ctx); err != nil {
 		return err
 	}
+	c.locks.Leave()
+	c.locks.Unlock()
 	c.open(chosen)
 	c.current.explicit = true
 	return nil
@@ -172,8 +180,13 @@ func (c *Client) Status() (flags uint16) {
 func (c *Client) Reset() {
 	c.Rollback()
 	c.unpinAll()
+	c.locks.Leave()
+	c.locks.Unlock()
 	c.autocommit, c.next = true, Characteristics{}
 }
 
 // Close is for a client that has gone.
-func (c *Client) Close() { c.Reset() }
+func (c *Client) Close() {
+	c.Reset()
+	c.locks.Close()
+}

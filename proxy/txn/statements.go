@@ -7,12 +7,7 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/switchyard-sql/switchyard/planbuilder/lexer"
-	"github.com/switchyard-sql/switchyard/routing"
-	"github.com/switchyard-sql/switchyard/vschema"
 )
-
-// Resolver finds the home of a name in LOCK TABLES, and checks that the user may so access it.
-type Resolver func(name routing.Name, access Access) (*vschema.Table, error)
 
 // Exec runs a statement that controls transactions or table locks. It reports whether the
 // statement asks for the client to be disconnected.
@@ -37,6 +32,10 @@ func (c *Client) Exec(ctx context.Context, stmt *lexer.Statement, resolve Resolv
 		return false, c.execSavepoint(cur)
 	case cur.Accept("release", "savepoint"):
 		return false, c.execRelease(cur)
+	case cur.Accept("lock", "tables"), cur.Accept("lock", "table"):
+		return false, c.execLock(ctx, cur, resolve)
+	case cur.Accept("unlock", "tables"), cur.Accept("unlock", "table"):
+		return false, c.execUnlock(ctx, cur)
 	case stmt.Verb == "release":
 		return false, cur.SyntaxError()
 	default:
