@@ -41,6 +41,7 @@ func rootCommand() *cobra.Command {
 		applyKeyspaceCommand(), getKeyspaceCommand(), getKeyspacesCommand(), deleteKeyspaceCommand(),
 		applyVSchemaCommand(), getVSchemaCommand(),
 		applyRoutingRulesCommand(), getRoutingRulesCommand(),
+		getUnresolvedTransactionsCommand(),
 	)
 	return root
 }

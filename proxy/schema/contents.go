@@ -180,7 +180,7 @@ func (k *keyspaceRead) define(ctx context.Context, shard *vschema.Shard, holders
 			continue
 		}
 		if found.View != nil {
-			found.View.SQL = logicalNames(found.View.SQL, shard.Primary, k.schema)
+			found.View.SQL = LogicalNames(found.View.SQL, shard.Primary, k.schema)
 		}
 		// With a single shard in sight, a table on it may just as well be on all the others.
 		if len(holders[name]) == 1 && len(k.listings) >= min(2, len(k.keyspace.Shards)) {

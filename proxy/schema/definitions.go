@@ -209,8 +209,8 @@ func number(cell []byte) int64 {
 	return n
 }
 
-// logicalNames replaces the physical databases that MySQL writes into a view's definition.
-func logicalNames(sql, server string, schema *vschema.VSchema) string {
+// LogicalNames replaces the physical databases that MySQL writes into a view's definition.
+func LogicalNames(sql, server string, schema *vschema.VSchema) string {
 	keyspaces := map[string]string{}
 	for _, keyspace := range schema.Keyspaces {
 		for _, shard := range keyspace.Shards {

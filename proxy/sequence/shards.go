@@ -40,7 +40,8 @@ func survey(ctx context.Context, pools *backend.Pools, table *vschema.Table, sql
 
 func firstCell(row wire.Row) uint64 { return number(row[0]) }
 
-var autoIncrementOption = regexp.MustCompile(`(?m)^\).*?ENGINE=\w+ AUTO_INCREMENT=(\d+)`)
+// tableOptions matches the text up to the engine, and the counter if there is one.
+var tableOptions = regexp.MustCompile(`(?m)^(\).*?ENGINE=\w+)(?: AUTO_INCREMENT=(\d+))?`)
 
 // highestUsed asks the shards' own AUTO_INCREMENT counters, which also remember deleted rows and
 // the table's starting value. SHOW CREATE TABLE gives them uncached, and does not queue behind DDL.
@@ -49,11 +50,24 @@ func highestUsed(ctx context.Context, pools *backend.Pools, table *vschema.Table
 		return highestStored(ctx, pools, table)
 	}
 	return survey(ctx, pools, table, "show create table "+lexer.QuoteName(table.Name), func(row wire.Row) uint64 {
-		if match := autoIncrementOption.FindSubmatch(row[1]); match != nil {
-			return max(number(match[1]), 1) - 1
+		if match := tableOptions.FindSubmatch(row[1]); match != nil {
+			return max(number(match[2]), 1) - 1
 		}
 		return 0
 	})
+}
+
+// WithClusterCounter puts the AUTO_INCREMENT of all the table's shards into one shard's SHOW CREATE TABLE.
+func (a *Allocator) WithClusterCounter(ctx context.Context, table *vschema.Table, definition []byte) ([]byte, error) {
+	match := tableOptions.FindSubmatchIndex(definition)
+	if match == nil || table.AutoIncrement == nil || !hasOwnCounter(table) {
+		return definition, nil
+	}
+	highest, err := highestUsed(ctx, a.pools, table)
+	if err != nil || highest == 0 {
+		return definition, err
+	}
+	return fmt.Appendf(nil, "%s AUTO_INCREMENT=%d%s", definition[:match[3]], highest+1, definition[match[1]:]), nil
 }
 
 func hasOwnCounter(table *vschema.Table) bool {
