@@ -28,8 +28,8 @@ func whenOrphaned(command, argument string) (dismiss func(), err error) {
 	}, nil
 }
 
-func killWhenOrphaned(pid int) (dismiss func(), err error) {
-	return whenOrphaned(`kill -9 "$1"`, strconv.Itoa(pid))
+func killWhenOrphaned(group int) (dismiss func(), err error) {
+	return whenOrphaned(`kill -s KILL -- "-$1"`, strconv.Itoa(group))
 }
 
 // TempDir makes a directory that lasts until remove is called or this process dies.

@@ -27,6 +27,7 @@ type Command struct {
 	Path    string
 	Args    []string
 	Env     []string // added to our own environment
+	Dir     string   // its working directory, by default ours
 	LogFile string   // receives standard output and standard error
 	// Ready returns nil once the server answers.
 	Ready func(context.Context) error
@@ -77,7 +78,7 @@ func launch(command Command) (*run, error) {
 
 	cmd := exec.Command(command.Path, command.Args...)
 	cmd.Env = append(os.Environ(), command.Env...)
-	cmd.Stdout, cmd.Stderr = log, log
+	cmd.Dir, cmd.Stdout, cmd.Stderr = command.Dir, log, log
 	// In a group of its own, the server does not see our Ctrl-C, so we choose the order of shutdown.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if err := cmd.Start(); err != nil {
@@ -129,9 +130,13 @@ func (p *Process) Log() string {
 	return string(text)
 }
 
-// Signal sends a signal, unless the process has ended.
+// Signal reaches the process and its children, as a terminal's signals do, unless it has ended.
 func (p *Process) Signal(signal syscall.Signal) {
-	_ = p.current.Load().cmd.Process.Signal(signal)
+	select {
+	case <-p.Exited():
+	default:
+		_ = syscall.Kill(-p.Pid(), signal)
+	}
 }
 
 // Pause freezes the server with its sockets open.

@@ -1,0 +1,49 @@
+# Programs that are not on PATH are installed into .tools.
+export PATH := $(CURDIR)/.tools/bin:$(PATH)
+
+# go test cannot see that the binaries under test have changed, so it may not cache results.
+GO_TEST = go test -count=1 -timeout=20m
+
+SEED ?= 1
+QUERIES ?= 100000
+
+.PHONY: build demo test test-clients test-random test-compose lint clean
+
+build:
+	CGO_ENABLED=0 go build -o bin/ ./cmd/...
+
+# The trap lets the shell outlive Ctrl-C, to remove the data once the demo has stopped.
+demo: build
+	@.ci/install mysql-or-mariadb
+	@trap : INT; bin/switchyard demo --dir .demo $(DEMO_FLAGS) && rm -rf .demo
+
+test:
+	@.ci/install mysql8 etcd
+	$(GO_TEST) ./...
+
+# Real drivers, ORMs and tools, from Debian's packages and npm.
+test-clients:
+	@.ci/install mysql8 etcd mariadb clients
+	cd e2e/clients/testdata/node && npm ci --silent --ignore-scripts
+	$(GO_TEST) -tags=clients ./e2e/clients
+
+# A long comparison of random statements with plain MySQL.
+test-random:
+	@.ci/install mysql8 etcd
+	$(GO_TEST) -timeout=0 -v ./e2e -run=TestRandom -seed=$(SEED) -queries=$(QUERIES)
+
+# The end-to-end tests, on the servers of a running `docker compose up`.
+test-compose:
+	@.ci/install mysql8 etcd
+	E2E_MYSQL='root:sample@tcp(127.0.0.1:13306)/ root:sample@tcp(127.0.0.1:13307)/' \
+	E2E_ETCD=127.0.0.1:12379 E2E_PROXY='demo:demo@tcp(127.0.0.1:15306)/' \
+	$(GO_TEST) ./e2e
+
+lint:
+	@.ci/install golangci-lint docker-compose
+	go vet -tags=clients ./...
+	golangci-lint run --build-tags=clients
+	docker-compose config --quiet
+
+clean:
+	rm -rf bin dist .demo .tools
