@@ -27,6 +27,14 @@ const (
 		"session_track_system_variables='', session_track_state_change=ON"
 )
 
+// The defaults of a Config.
+const (
+	DefaultTimeout       = 5 * time.Second
+	DefaultPoolSize      = 64
+	DefaultPoolWait      = 10 * time.Second
+	DefaultMaxReplicaLag = 30 * time.Second
+)
+
 // Config says how to reach the shards. Zero sizes and durations stand for the defaults.
 type Config struct {
 	User, Password string
@@ -38,10 +46,10 @@ type Config struct {
 }
 
 func (c Config) withDefaults() Config {
-	c.Timeout = cmp.Or(c.Timeout, 5*time.Second)
-	c.PoolSize = cmp.Or(c.PoolSize, 64)
-	c.PoolWait = cmp.Or(c.PoolWait, 10*time.Second)
-	c.MaxReplicaLag = cmp.Or(c.MaxReplicaLag, 30*time.Second)
+	c.Timeout = cmp.Or(c.Timeout, DefaultTimeout)
+	c.PoolSize = cmp.Or(c.PoolSize, DefaultPoolSize)
+	c.PoolWait = cmp.Or(c.PoolWait, DefaultPoolWait)
+	c.MaxReplicaLag = cmp.Or(c.MaxReplicaLag, DefaultMaxReplicaLag)
 	return c
 }
 

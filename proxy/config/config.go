@@ -9,18 +9,27 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"reflect"
+	"time"
 
+	"github.com/switchyard-sql/switchyard/proxy/backend"
 	"github.com/switchyard-sql/switchyard/topo"
 )
 
 // Config is switchyard.yaml.
 type Config struct {
-	Listen  string  `key:"listen"`
-	HTTP    string  `key:"http"`
-	DataDir Path    `key:"data_dir"`
-	Etcd    Etcd    `key:"etcd"`
-	Users   []User  `key:"users"`
-	Backend Backend `key:"backend"`
+	Listen  string    `key:"listen"`
+	HTTP    string    `key:"http"`
+	DataDir Path      `key:"data_dir"`
+	Etcd    Etcd      `key:"etcd"`
+	Users   []User    `key:"users"`
+	TLS     ServerTLS `key:"tls"`
+	Backend Backend   `key:"backend"`
+	Limits  Limits    `key:"limits"`
+	// BatchRows is how many rows of a bulk load go to a shard at a time.
+	BatchRows int `key:"batch_rows"`
+	// CopyLag is how long after writing a table a client reads its home rather than a copy.
+	CopyLag time.Duration `key:"copy_lag"`
 }
 
 // Etcd says where the topology is. With no endpoints it is an embedded etcd in the data directory.
@@ -33,17 +42,15 @@ type Etcd struct {
 	TLS    ClientTLS `key:"tls"`
 }
 
-// User is an account for clients.
-type User struct {
-	Name   string `key:"name"`
-	Secret `key:",squash"`
-}
-
 // Backend is the login on every MySQL server.
 type Backend struct {
-	User   string `key:"user"`
-	Secret `key:",squash"`
-	TLS    ClientTLS `key:"tls"`
+	User          string `key:"user"`
+	Secret        `key:",squash"`
+	TLS           ClientTLS     `key:"tls"`
+	PoolSize      int           `key:"pool_size"`
+	PoolWait      time.Duration `key:"pool_wait"`
+	Timeout       time.Duration `key:"timeout"`
+	MaxReplicaLag time.Duration `key:"max_replica_lag"`
 }
 
 // Default returns the settings that hold when nothing else is said.
@@ -53,7 +60,13 @@ func Default() Config {
 		HTTP:    "127.0.0.1:15000",
 		DataDir: "switchyard-data",
 		Etcd:    Etcd{Prefix: topo.DefaultPrefix},
-		Backend: Backend{User: "root"},
+		Backend: Backend{
+			User: "root", PoolSize: backend.DefaultPoolSize, PoolWait: backend.DefaultPoolWait,
+			Timeout: backend.DefaultTimeout, MaxReplicaLag: backend.DefaultMaxReplicaLag,
+		},
+		Limits:    defaultLimits(),
+		BatchRows: 1000,
+		CopyLag:   5 * time.Second,
 	}
 }
 
@@ -69,12 +82,26 @@ func (c *Config) Topology() (topo.Options, error) {
 	}, nil
 }
 
+// Shards returns the way to the MySQL servers.
+func (c *Config) Shards() (backend.Config, error) {
+	b := c.Backend
+	tlsConfig, err := b.TLS.Load()
+	if err != nil {
+		return backend.Config{}, fmt.Errorf("backend.tls: %w", err)
+	}
+	return backend.Config{
+		User: b.User, Password: b.Password, TLS: tlsConfig,
+		Timeout: b.Timeout, PoolSize: b.PoolSize, PoolWait: b.PoolWait, MaxReplicaLag: b.MaxReplicaLag,
+	}, nil
+}
+
 // finish reads the secrets and checks what the types alone cannot.
 func (c *Config) finish() error {
 	faults := []error{
 		at("listen", checkAddress(c.Listen)),
 		at("etcd", c.Etcd.read()),
 		at("backend", c.Backend.read()),
+		checkPositive(reflect.ValueOf(*c), ""),
 	}
 	if c.HTTP != "" {
 		faults = append(faults, at("http", checkAddress(c.HTTP)))
@@ -86,7 +113,7 @@ func (c *Config) finish() error {
 			faults = append(faults, fmt.Errorf("%s: missing or duplicate name %q", place, user.Name))
 		}
 		seen[user.Name] = true
-		faults = append(faults, at(place, user.read()))
+		faults = append(faults, at(place, user.finish()))
 	}
 	return errors.Join(faults...)
 }

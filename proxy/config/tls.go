@@ -3,6 +3,7 @@ package config
 import (
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"fmt"
 	"os"
 )
@@ -43,4 +44,29 @@ func (t ClientTLS) Load() (*tls.Config, error) {
 		config.Certificates = []tls.Certificate{certificate}
 	}
 	return config, nil
+}
+
+// ServerTLS secures the connections of clients. A certificate turns it on.
+type ServerTLS struct {
+	CertFile Path `key:"cert_file"`
+	KeyFile  Path `key:"key_file"`
+	// CAFile makes every client show a certificate that one of these authorities has signed.
+	CAFile Path `key:"ca_file"`
+	// Required refuses logins without TLS. CAFile implies it.
+	Required bool `key:"required"`
+}
+
+// Load reads the certificates. It returns nil when TLS is off.
+func (t ServerTLS) Load() (*tls.Config, error) {
+	if t == (ServerTLS{}) {
+		return nil, nil
+	}
+	if t.CertFile == "" {
+		return nil, errors.New("cert_file and key_file are needed")
+	}
+	config, err := ClientTLS{CertFile: t.CertFile, KeyFile: t.KeyFile, CAFile: t.CAFile}.Load()
+	if err == nil && t.CAFile != "" {
+		config.ClientCAs, config.ClientAuth = config.RootCAs, tls.RequireAndVerifyClientCert
+	}
+	return config, err
 }

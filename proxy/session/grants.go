@@ -25,21 +25,20 @@ type Grants struct {
 	Elsewhere Role // Admin here also shows and kills other users' connections.
 }
 
-// SetGrants takes effect from the next check on. Any goroutine may call it.
-func (s *Session) SetGrants(grants *Grants) { s.grants.Store(grants) }
+// SetGrants takes effect from the next check on.
+func (s *Session) SetGrants(grants *Grants) { s.grants = grants }
 
 // Role is the user's role in a keyspace.
 func (s *Session) Role(keyspace string) Role {
-	grants := s.grants.Load()
-	if role, listed := grants.Keyspaces[keyspace]; listed {
+	if role, listed := s.grants.Keyspaces[keyspace]; listed {
 		return role
 	}
-	return grants.Elsewhere
+	return s.grants.Elsewhere
 }
 
 // Oversees tells whether the user may see and kill the other session.
 func (s *Session) Oversees(other *Session) bool {
-	return s.User == other.User || s.grants.Load().Elsewhere == Admin
+	return s.User == other.User || s.grants.Elsewhere == Admin
 }
 
 // Authorize fails unless the user may access tables of the keyspace in this way.

@@ -8,7 +8,6 @@ package session
 import (
 	"context"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
@@ -55,7 +54,7 @@ type Session struct {
 
 	env      *Environment
 	login    wire.Login
-	grants   atomic.Pointer[Grants]
+	grants   *Grants
 	defaults *defaults
 	settings *backend.Settings // what the shards are told
 	own      map[string]string // what the proxy answers itself, where the client has set it
@@ -73,8 +72,7 @@ type Session struct {
 
 // New starts a session for a client that has logged in.
 func (env *Environment) New(ctx context.Context, id uint32, host string, login wire.Login, grants *Grants) (*Session, error) {
-	s := &Session{Identity: Identity{ID: id, User: login.User, Host: host}, env: env, login: login}
-	s.grants.Store(grants)
+	s := &Session{Identity: Identity{ID: id, User: login.User, Host: host}, env: env, login: login, grants: grants}
 	s.ctx, s.cancel = context.WithCancelCause(context.Background())
 	if err := s.initVariables(ctx); err != nil {
 		return nil, err

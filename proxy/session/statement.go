@@ -21,7 +21,6 @@ type Activity struct {
 	SQL           []byte // of the running statement
 	InTransaction bool
 	IdleLimit     time.Duration // wait_timeout
-	Changes       uint64        // grows whenever a statement starts or ends
 }
 
 // Begin starts a statement, whose text must stay unchanged until End. The context ends when it is killed.
@@ -33,7 +32,6 @@ func (s *Session) Begin(sql []byte) context.Context {
 		s.ctx, s.cancel = context.WithCancelCause(context.Background())
 	}
 	s.activity.Running, s.activity.SQL = true, sql
-	s.activity.Changes++
 	return s.ctx
 }
 
@@ -41,6 +39,7 @@ func (s *Session) Begin(sql []byte) context.Context {
 type Outcome struct {
 	OK      wire.OK
 	HadRows bool // it answered with a result set
+	Aside   bool // it was a command such as COM_STMT_PREPARE, which leaves ROW_COUNT() alone
 	Err     error
 }
 
@@ -53,7 +52,9 @@ func (s *Session) End(outcome Outcome) (wire.OK, error) {
 	if err != nil && s.ctx.Err() != nil && errors.Is(err, context.Canceled) {
 		err = ErrInterrupted
 	}
-	s.rowCount = int64(outcome.OK.AffectedRows)
+	if !outcome.Aside {
+		s.rowCount = int64(outcome.OK.AffectedRows)
+	}
 	if err = s.Txn.Finish(err); err != nil {
 		s.diagnostics.addError(wire.SQLError(err))
 	}
@@ -74,7 +75,6 @@ func (s *Session) publishIdle() {
 	defer s.mu.Unlock()
 	s.activity.Keyspace, s.activity.InTransaction = s.Keyspace, open
 	s.activity.Running, s.activity.SQL = false, nil
-	s.activity.Changes++
 }
 
 // Activity tells what the session is doing, with up to textLimit bytes of its statement. Any goroutine may call it.

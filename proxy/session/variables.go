@@ -69,6 +69,11 @@ func OwnsVariable(name string) bool {
 	return owned
 }
 
+// OwnsGlobal tells whether the proxy also answers an owned variable's global value.
+func OwnsGlobal(name string) bool {
+	return name == "version_comment" || name == "max_allowed_packet" || OwnsVariable(name) && strings.HasPrefix(name, "gtid_")
+}
+
 // Settings gives the variables that shard connections must have, user variables included.
 func (s *Session) Settings() *backend.Settings { return s.settings }
 
@@ -171,30 +176,6 @@ func (s *Session) variablesChanged() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.activity.IdleLimit = s.Timeout("wait_timeout")
-}
-
-// ReadBack takes user variables, named without their @, into the session after a statement on conn assigned them.
-func (s *Session) ReadBack(conn *backend.Conn, userVariables []string) error {
-	if len(userVariables) == 0 {
-		return nil
-	}
-	conn.Taint()
-	s.collectWarnings(conn)
-	expressions := make([]string, len(userVariables))
-	for i, name := range userVariables {
-		expressions[i] = "@" + lexer.QuoteName(name)
-	}
-	values, err := readValues(conn, expressions)
-	if err != nil {
-		return err
-	}
-	before := s.settings
-	for i, name := range userVariables {
-		name = "@" + strings.ToLower(name)
-		s.forward(name, values[i])
-		conn.Assigned(name, s.settings.Literal(name))
-	}
-	return s.checkSize(before)
 }
 
 // checkSize goes back to the earlier settings if the present ones are too large.

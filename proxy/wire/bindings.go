@@ -21,11 +21,11 @@ type Bindings struct {
 // NewBindings returns the bindings of a statement with count parameters.
 func NewBindings(count int) Bindings { return Bindings{params: make([]Param, count)} }
 
-// CutStatementID splits the payload of a COM_STMT_* command after the statement's id.
-func CutStatementID(payload []byte) (id uint32, rest []byte, err error) {
+// CutUint32 splits a payload after its first field, an id or a count.
+func CutUint32(payload []byte) (n uint32, rest []byte, err error) {
 	d := decoder{rest: payload}
-	id = uint32(d.fixed(4))
-	return id, d.rest, d.err()
+	n = uint32(d.fixed(4))
+	return n, d.rest, d.err()
 }
 
 // AddLongData takes COM_STMT_SEND_LONG_DATA, after the id. All pieces together may have limit bytes.

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -42,6 +43,20 @@ func (c *Client) read() ([]byte, error) {
 	packet, err := c.stream.ReadPacket()
 	c.stream.sequence = c.stream.lastRead + 1
 	return packet, err
+}
+
+// SkipPacket reads and drops the packet that ReadCommand found too large.
+func (c *Client) SkipPacket() {
+	c.stream.skipPacket()
+	c.stream.sequence = c.stream.lastRead + 1
+}
+
+// TLS describes the connection's encryption, if it has any.
+func (c *Client) TLS() (state tls.ConnectionState, secure bool) {
+	if conn, ok := c.conn.(*tls.Conn); ok {
+		return conn.ConnectionState(), true
+	}
+	return state, false
 }
 
 // Close sends what is buffered and closes the connection.

@@ -1,8 +1,8 @@
 package wire
 
 import (
-	"errors"
 	"io"
+	"time"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 )
@@ -25,20 +25,27 @@ type localFile struct {
 
 func (f *localFile) Read(p []byte) (int, error) {
 	if len(f.unread) == 0 && f.err == nil {
-		f.unread, f.err = f.client.read()
-		switch {
-		case errors.Is(f.err, io.EOF): // A client that vanishes has not sent a whole file.
-			f.err = io.ErrUnexpectedEOF
-		case f.err == nil && len(f.unread) == 0:
-			f.err = io.EOF
-		}
-		if f.err != nil && !errors.Is(f.err, io.EOF) {
-			f.client.socket.Interrupt() // The rest of the file must never be read as commands.
-		}
+		f.unread, f.err = f.next()
 	}
 	n := copy(p, f.unread)
 	f.unread = f.unread[n:]
 	return n, f.err
+}
+
+func (f *localFile) next() ([]byte, error) {
+	socket := f.client.socket
+	_ = socket.SetReadDeadline(socket.deadline()) // On a closed socket the read fails too.
+	piece, err := f.client.read()
+	_ = socket.SetReadDeadline(time.Time{})
+	if err != nil {
+		socket.Interrupt() // The rest of the file must never be read as commands.
+		// Not wrapped: the end of a connection must not pass for the end of the file.
+		return nil, mysql.NewError(mysql.ER_NET_READ_ERROR, "Got an error reading the client's file: "+err.Error())
+	}
+	if len(piece) == 0 {
+		return nil, io.EOF
+	}
+	return piece, nil
 }
 
 // Close reads the rest: the protocol has no way to stop the client.

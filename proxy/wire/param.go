@@ -30,6 +30,17 @@ func UintParam(n uint64) Param {
 // StringParam binds text in the client's character set; nil binds NULL.
 func StringParam(text []byte) Param { return Param{kind: mysql.MYSQL_TYPE_VAR_STRING, data: text} }
 
+// BinaryParam binds a byte string.
+func BinaryParam(data []byte) Param { return Param{kind: mysql.MYSQL_TYPE_BLOB, data: data} }
+
+// DecimalParam binds an exact number, given as text.
+func DecimalParam(digits []byte) Param { return Param{kind: mysql.MYSQL_TYPE_NEWDECIMAL, data: digits} }
+
+// DoubleParam binds a floating-point number.
+func DoubleParam(x float64) Param {
+	return Param{kind: mysql.MYSQL_TYPE_DOUBLE, data: appendFixed(nil, math.Float64bits(x), 8)}
+}
+
 // Clone returns a copy that outlives the packet that p came in.
 func (p Param) Clone() Param {
 	p.data = bytes.Clone(p.data)

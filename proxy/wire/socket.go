@@ -9,6 +9,7 @@ import (
 	"os"
 	"sync/atomic"
 	"syscall"
+	"time"
 )
 
 // Socket is a TCP connection tuned for request and reply.
@@ -20,6 +21,9 @@ import (
 // Only the goroutine that uses a Socket may close it. Others call Interrupt.
 type Socket struct {
 	*net.TCPConn
+	// Patience is how long the peer may stall in the middle of an exchange. Zero is for ever.
+	Patience time.Duration
+
 	raw     syscall.RawConn
 	fd      uintptr
 	await   func() (error, bool)
@@ -90,8 +94,22 @@ func (s *Socket) Write(p []byte) (int, error) {
 	} else if sent == len(p) {
 		return sent, nil
 	}
-	n, err := s.TCPConn.Write(p[sent:])
-	return sent + n, err
+	for {
+		if err := s.SetWriteDeadline(s.deadline()); err != nil {
+			return sent, err
+		}
+		n, err := s.TCPConn.Write(p[sent:])
+		if sent += n; n == 0 || !errors.Is(err, os.ErrDeadlineExceeded) {
+			return sent, err
+		}
+	}
+}
+
+func (s *Socket) deadline() time.Time {
+	if s.Patience == 0 {
+		return time.Time{}
+	}
+	return time.Now().Add(s.Patience)
 }
 
 // Close closes the socket. It may be called more than once.

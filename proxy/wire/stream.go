@@ -13,7 +13,7 @@ const (
 	flushSize  = bufferSize / 2
 )
 
-// ErrPacketTooLarge reports a packet above a Stream's limit. Its rest is unread, so the stream is of no more use.
+// ErrPacketTooLarge reports a packet above a Stream's limit. Its rest is unread.
 var ErrPacketTooLarge = errors.New("packet too large")
 
 type buffer = [bufferSize]byte
@@ -61,15 +61,37 @@ func (s *Stream) ReadPacket() ([]byte, error) {
 	return whole, nil
 }
 
-func (s *Stream) readFrame(limit int) ([]byte, error) {
+// peekFrame returns the size of the next frame, and leaves its header unread.
+func (s *Stream) peekFrame() (size int, err error) {
 	if s.Buffered() < headerSize {
 		if err := s.fill(headerSize); err != nil {
-			return nil, err
+			return 0, err
 		}
 	}
 	header := s.in[s.next:][:headerSize]
-	size := int(header[0]) | int(header[1])<<8 | int(header[2])<<16
 	s.lastRead = header[3]
+	return int(header[0]) | int(header[1])<<8 | int(header[2])<<16, nil
+}
+
+// skipPacket drops the frames that are left of a packet, or as many as arrive.
+func (s *Stream) skipPacket() {
+	for size := maxFrame; size == maxFrame; {
+		var err error
+		if size, err = s.peekFrame(); err != nil {
+			return
+		}
+		for left := headerSize + size; left > 0 && s.fill(1) == nil; {
+			n := min(left, s.Buffered())
+			s.next, left = s.next+n, left-n
+		}
+	}
+}
+
+func (s *Stream) readFrame(limit int) ([]byte, error) {
+	size, err := s.peekFrame()
+	if err != nil {
+		return nil, err
+	}
 	if size > limit {
 		return nil, ErrPacketTooLarge
 	}

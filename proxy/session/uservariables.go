@@ -1,0 +1,100 @@
+package session
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/switchyard-sql/switchyard/planbuilder/lexer"
+	"github.com/switchyard-sql/switchyard/proxy/backend"
+	"github.com/switchyard-sql/switchyard/proxy/wire"
+)
+
+// ReadBack takes user variables, named without their @, into the session after a statement on conn assigned them.
+func (s *Session) ReadBack(conn *backend.Conn, userVariables []string) error {
+	if len(userVariables) == 0 {
+		return nil
+	}
+	conn.Taint()
+	s.collectWarnings(conn)
+	expressions := make([]string, len(userVariables))
+	for i, name := range userVariables {
+		expressions[i] = "@" + lexer.QuoteName(name)
+	}
+	values, err := readValues(conn, expressions)
+	if err != nil {
+		return err
+	}
+	before := s.settings
+	for i, name := range userVariables {
+		name = "@" + strings.ToLower(name)
+		s.forward(name, values[i])
+		conn.Assigned(name, s.settings.Literal(name))
+	}
+	return s.checkSize(before)
+}
+
+// ReadBackAll is ReadBack after a stored procedure, which may also have assigned variables that its call does not name.
+func (s *Session) ReadBackAll(conn *backend.Conn, named []string) error {
+	s.collectWarnings(conn)
+	// Without performance_schema, or the right to read it, the named ones must do.
+	if table, err := conn.Query("SELECT variable_name FROM performance_schema.user_variables_by_thread " +
+		"WHERE thread_id = PS_CURRENT_THREAD_ID() LIMIT 100000"); err == nil {
+		for _, row := range table.Rows {
+			named = append(named, string(row[0]))
+		}
+	}
+	slices.Sort(named)
+	return s.ReadBack(conn, slices.Compact(named))
+}
+
+// Params gives user variables, named without their @, as a client would bind them: strings are in its character set.
+func (s *Session) Params(ctx context.Context, userVariables []string) ([]wire.Param, error) {
+	if len(userVariables) == 0 {
+		return nil, nil
+	}
+	conn, err := s.AnyShard(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer s.Release(conn)
+	var expressions []string
+	for _, name := range userVariables {
+		variable := variableSQL("@" + name)
+		expressions = append(expressions, variable, fmt.Sprintf("CONVERT(%s USING %s)", variable, lexer.QuoteName(s.Charset)))
+	}
+	values, err := readValues(conn, expressions)
+	if err != nil {
+		return nil, err
+	}
+	params := make([]wire.Param, len(userVariables))
+	for i := range params {
+		if params[i], err = paramOf(values[2*i], values[2*i+1].text); err != nil {
+			return nil, fmt.Errorf("read @%s: %w", userVariables[i], err)
+		}
+	}
+	return params, nil
+}
+
+func paramOf(v value, converted string) (wire.Param, error) {
+	switch {
+	case v.kind == nullValue:
+		return wire.StringParam(nil), nil
+	case v.kind == signedValue:
+		n, err := strconv.ParseInt(v.text, 10, 64)
+		return wire.IntParam(n), err
+	case v.kind == unsignedValue:
+		n, err := strconv.ParseUint(v.text, 10, 64)
+		return wire.UintParam(n), err
+	case v.kind == doubleValue:
+		x, err := strconv.ParseFloat(v.text, 64)
+		return wire.DoubleParam(x), err
+	case v.kind == decimalValue:
+		return wire.DecimalParam([]byte(v.text)), nil
+	case v.collation == "binary":
+		return wire.BinaryParam([]byte(v.text)), nil
+	}
+	return wire.StringParam([]byte(converted)), nil
+}
