@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
+	"github.com/switchyard-sql/switchyard/proxy/backend"
 	"github.com/switchyard-sql/switchyard/vschema"
 )
 
@@ -80,4 +81,20 @@ func shardsFrom(vs *vschema.VSchema, preferred string) iter.Seq[*vschema.Shard] 
 			}
 		}
 	}
+}
+
+// Reach lists a connection to each shard of the session's keyspace or, if it has none, of all that the user may read.
+func (s *Session) Reach() (wants []backend.Want) {
+	keyspaces := s.env.VSchema().Keyspaces
+	for _, name := range slices.Sorted(maps.Keys(keyspaces)) {
+		if s.Keyspace != "" && s.Keyspace != name || s.Role(name) == NoAccess {
+			continue
+		}
+		for _, shard := range keyspaces[name].Shards {
+			if s.Shard == "" || s.Shard == shard.Name {
+				wants = append(wants, backend.Want{Shard: shard, Tablet: s.Tablet, Settings: s.settings})
+			}
+		}
+	}
+	return wants
 }

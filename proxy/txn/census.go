@@ -13,7 +13,7 @@ import (
 	"github.com/switchyard-sql/switchyard/vschema"
 )
 
-// preparedBranch is a branch of this cluster that XA RECOVER lists.
+// preparedBranch is a branch that XA RECOVER lists.
 type preparedBranch struct {
 	xid
 	// server is any shard on the branch's server.
@@ -24,6 +24,9 @@ type preparedBranch struct {
 type census struct {
 	topology topology
 	prepared map[transactionID][]preparedBranch
+	// foreign are other clusters' transactions. A topology that was made anew on the same
+	// databases must not sweep away the decisions of the old one.
+	foreign map[transactionID]bool
 	// silent holds the error of each server that did not answer, by address.
 	silent map[string]error
 }
@@ -38,13 +41,19 @@ func (c *Coordinator) takeCensus(ctx context.Context, topology topology) census 
 		branches, err := c.listPrepared(ctx, shards[0])
 		return answer{branches, err}
 	})
-	result := census{topology: topology, prepared: map[transactionID][]preparedBranch{}, silent: map[string]error{}}
+	result := census{
+		topology: topology, prepared: map[transactionID][]preparedBranch{}, foreign: map[transactionID]bool{}, silent: map[string]error{},
+	}
 	for i, answer := range answers {
 		if answer.err != nil {
 			result.silent[servers[i][0].Primary] = answer.err
 		}
 		for _, b := range answer.branches {
-			result.prepared[b.transaction] = append(result.prepared[b.transaction], b)
+			if b.cluster == c.cluster {
+				result.prepared[b.transaction] = append(result.prepared[b.transaction], b)
+			} else {
+				result.foreign[b.transaction] = true
+			}
 		}
 	}
 	return result
@@ -57,7 +66,7 @@ func (c *Coordinator) listPrepared(ctx context.Context, server *vschema.Shard) (
 	}
 	var branches []preparedBranch
 	for _, row := range rows {
-		if x, ok := parseXID(row[3]); ok && number(row[0]) == xidFormat && x.cluster == c.cluster {
+		if x, ok := parseXID(row[3]); ok && number(row[0]) == xidFormat {
 			branches = append(branches, preparedBranch{x, server})
 		}
 	}
@@ -66,7 +75,7 @@ func (c *Coordinator) listPrepared(ctx context.Context, server *vschema.Shard) (
 
 // finished reports whether the transaction is certainly prepared on none of the shards.
 func (c census) finished(id transactionID, shards []tag) bool {
-	return len(c.prepared[id]) == 0 && !slices.ContainsFunc(shards, func(t tag) bool {
+	return len(c.prepared[id]) == 0 && !c.foreign[id] && !slices.ContainsFunc(shards, func(t tag) bool {
 		return c.topology[t] == nil || c.silent[c.topology[t].Primary] != nil
 	})
 }

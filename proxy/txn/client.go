@@ -27,6 +27,8 @@ const (
 type Owner interface {
 	// Variable returns a session variable's value, or "" for MySQL's default.
 	Variable(name string) string
+	// Reach lists the connections that the session would want to the shards it is likely to read.
+	Reach() []backend.Want
 	// Committed is called after each commit that may have taken effect.
 	Committed()
 }
@@ -41,6 +43,8 @@ type Client struct {
 	// next is for the next transaction, and nextSpent says that a lone statement was that.
 	next      Characteristics
 	nextSpent bool
+	// wroteAlone says that the running statement writes under autocommit, on one shard.
+	wroteAlone bool
 	// atomic is true inside Atomically.
 	atomic bool
 	pins   []pin
@@ -70,7 +74,9 @@ func (c *Client) Conn(ctx context.Context, shard *vschema.Shard, tablet vschema.
 		if c.next != (Characteristics{}) {
 			want.Settings, c.nextSpent = c.next.apply(settings), true
 		}
-		return c.connAlone(ctx, want)
+		conn, err := c.connAlone(ctx, want)
+		c.wroteAlone = c.wroteAlone || access == Write && err == nil
+		return conn, err
 	}
 	t := c.transaction()
 	t.mu.Lock()

@@ -2,7 +2,6 @@ package txn
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -111,8 +110,8 @@ func (t *transaction) insertDecision(ctx context.Context, decider *branch, other
 	if err := advance(insert, decider); !hasCode(err, mysql.ER_NO_SUCH_TABLE) {
 		return err
 	}
-	if _, err := t.coordinator.query(ctx, decider.shard, createDecisions); err != nil {
-		return fmt.Errorf("create %s on shard %s: %s", decisionTable, decider.shard, describe(err))
+	if err := t.coordinator.createDecisions(ctx, decider.shard); err != nil {
+		return err
 	}
 	return advance(insert, decider)
 }

@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	decisionTable   = vschema.InternalPrefix + "decisions_v1"
-	createDecisions = "create table if not exists " + decisionTable + ` (
+	decisionTable = vschema.InternalPrefix + "decisions_v1"
+	decisionsDDL  = "create table if not exists " + decisionTable + ` (
 		id binary(16) not null primary key,
 		connection_id int unsigned not null comment 'the one that inserted the row',
 		prepared_shards blob not null
@@ -40,6 +40,14 @@ const (
 
 func (o Outcome) String() string {
 	return [...]string{"unknown", "undecided", "committed", "rolled back"}[o]
+}
+
+func (c *Coordinator) createDecisions(ctx context.Context, shard *vschema.Shard) error {
+	// DDL may take longer than the coordinator's other statements are given.
+	if _, err := c.Pools.Query(ctx, shard, ownSettings, decisionsDDL); err != nil {
+		return fmt.Errorf("create %s on shard %s: %s", decisionTable, shard, describe(err))
+	}
+	return nil
 }
 
 func decisionInsert(id transactionID, connID uint32, prepared []tag) string {

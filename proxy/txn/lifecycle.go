@@ -2,9 +2,12 @@ package txn
 
 import (
 	"context"
+	"errors"
 	"strings"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/switchyard-sql/switchyard/proxy/backend"
 )
 
 // Atomically runs a statement of several steps or shards so that it takes effect whole or not
@@ -48,6 +51,10 @@ func (c *Client) Finish(err error) error {
 	if c.nextSpent {
 		c.next, c.nextSpent = Characteristics{}, false
 	}
+	if c.wroteAlone && errors.Is(err, backend.ErrLost) {
+		err = errOutcomeUnknown(err)
+	}
+	c.wroteAlone = false
 	if c.current != nil {
 		err = c.checkBranches(c.current, err)
 	}
@@ -86,7 +93,7 @@ func (c *Client) transaction() *transaction {
 
 func (c *Client) open(chosen Characteristics) {
 	effective := chosen.over(c.next).over(c.sessionCharacteristics())
-	c.next, c.current = Characteristics{}, &transaction{coordinator: c.coordinator, id: newTransactionID(), effective: effective}
+	c.next, c.current = Characteristics{}, &transaction{coordinator: c.coordinator, id: newTransactionID(), effective: effective, begin: "begin"}
 }
 
 func (c *Client) sessionCharacteristics() Characteristics {

@@ -53,15 +53,21 @@ func expectEnd(cur *lexer.Cursor) error {
 
 func (c *Client) execStart(ctx context.Context, cur *lexer.Cursor) error {
 	var chosen Characteristics
+	snapshot := false
 	for more := !cur.AtEnd(); more; more = cur.Accept(",") {
-		if !cur.Accept("with", "consistent", "snapshot") && !chosen.acceptAccess(cur) {
+		if cur.Accept("with", "consistent", "snapshot") {
+			snapshot = true
+		} else if !chosen.acceptAccess(cur) {
 			return cur.SyntaxError()
 		}
 	}
 	if err := expectEnd(cur); err != nil {
 		return err
 	}
-	return c.Begin(ctx, chosen)
+	if err := c.Begin(ctx, chosen); err != nil || !snapshot {
+		return err
+	}
+	return c.takeSnapshots(ctx)
 }
 
 // execEnd reads the options of COMMIT or ROLLBACK, and runs it.

@@ -17,6 +17,8 @@ type transaction struct {
 	id          transactionID
 	// effective is fixed when it opens: shards that join later ignore a SET SESSION in between.
 	effective Characteristics
+	// begin is the statement that opens a plain branch.
+	begin string
 	// Under autocommit=0 a savepoint opens a transaction that is neither of these.
 	explicit, begunOnShards bool
 	// savepoints are in the order in which they were set.
@@ -61,7 +63,7 @@ func (t *transaction) join(b *branch, session Characteristics) {
 	}
 	earlier := t.possibleDeciders()
 	if t.effective.ReadOnly || b.tablet != vschema.Primary || len(earlier) == 0 {
-		b.conn.Defer("begin")
+		b.conn.Defer(t.begin)
 	} else {
 		t.startXA(b, earlier)
 	}
