@@ -92,8 +92,8 @@ func (k *Keyspace) addFound(name string, found Found) {
 	table := k.Tables[name]
 	if table == nil {
 		table = &Table{Keyspace: k, Name: name}
-		if shard := k.Shard(found.OnlyOn); k.Sharded && shard != nil {
-			table.Pinned = shard.lowestID()
+		if shard := k.Shard(found.OnlyOn); shard != nil {
+			table = k.PinnedTo(shard, name)
 		} else if k.Sharded && found.View == nil {
 			return
 		}
@@ -108,6 +108,15 @@ func (k *Keyspace) Undeclared(name string) *Table {
 	table := &Table{Keyspace: k, Name: name}
 	if k.Sharded {
 		table.Pinned = []byte{0}
+	}
+	return table
+}
+
+// PinnedTo describes an undeclared table that lies on one of the keyspace's shards.
+func (k *Keyspace) PinnedTo(shard *Shard, name string) *Table {
+	table := k.Undeclared(name)
+	if len(shard.Range.Start) > 0 {
+		table.Pinned = shard.Range.Start
 	}
 	return table
 }

@@ -107,11 +107,3 @@ func (b *builder) checkCoverage(shards []*Shard, place string) {
 		gap(furthest.Range.End, nil)
 	}
 }
-
-// lowestID is the first keyspace id of the shard. It is never empty.
-func (s *Shard) lowestID() []byte {
-	if len(s.Range.Start) == 0 {
-		return []byte{0}
-	}
-	return s.Range.Start
-}

@@ -2,6 +2,7 @@ package vschema
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -40,7 +41,7 @@ func (cv *ColumnVindex) misfit(position int, column *Column) string {
 	case column == nil:
 		return "there is no such column"
 	case cv.Vindex.Lookup != nil:
-		return cv.Vindex.Lookup.misfit(position, column)
+		return cv.Vindex.Lookup.misfit(position, column, cv.Vindex.Unique)
 	case column.Generated:
 		return "the proxy cannot know a generated column's value before the row is stored"
 	case cv.sound:
@@ -60,7 +61,7 @@ func (cv *ColumnVindex) misfit(position int, column *Column) string {
 }
 
 // misfit checks that the lookup table finds values equal exactly when their own table does.
-func (l *Lookup) misfit(position int, column *Column) string {
+func (l *Lookup) misfit(position int, column *Column, unique bool) string {
 	if l.Table == nil || l.Table.Schema == nil || position >= len(l.From) {
 		return ""
 	}
@@ -72,6 +73,14 @@ func (l *Lookup) misfit(position int, column *Column) string {
 		return fmt.Sprintf("lookup table %s needs a VARBINARY column %s for the keyspace id", l.Table, l.To)
 	case from.Class != column.Class || from.Collation != column.Collation:
 		return fmt.Sprintf("it is %s, but %s.%s is %s; give both one type and collation", describe(column), l.Table, from.Name, describe(from))
+	}
+	identity := l.From
+	if !unique {
+		identity = append(slices.Clone(l.From), l.To)
+	}
+	outside := func(name string) bool { return indexOfColumn(identity, name) < 0 }
+	if !slices.ContainsFunc(l.Table.Schema.Keys, func(key Key) bool { return key.Unique && !slices.ContainsFunc(key.Columns, outside) }) {
+		return fmt.Sprintf("lookup table %s needs the primary key (%s)", l.Table, strings.Join(identity, ", "))
 	}
 	return ""
 }

@@ -55,14 +55,18 @@ func (t *Table) Unenforced() []string {
 		}
 	}
 	for _, key := range t.Schema.ForeignKeys {
-		constraint := Constraint{Foreign: true, Columns: key.Columns}
-		if why := t.ForeignKeyObstacle(key); why != "" && !t.Guarantees(constraint) {
-			problems = append(problems, fmt.Sprintf(
-				"foreign key (%s) of %s to %s cannot be enforced: %s; or list %q in the table's application_guarantees in the VSchema",
-				strings.Join(key.Columns, ", "), t, key.ParentTable, why, constraint))
+		// A guarantee does not help here: while the key exists, a shard rejects rows whose parent is elsewhere.
+		if obstacle := t.ForeignKeyObstacle(key); obstacle != "" {
+			problems = append(problems, t.UnenforcedForeignKey(key, obstacle)+" and leave the key off the shards")
 		}
 	}
 	return problems
+}
+
+// UnenforcedForeignKey words the obstacle to a foreign key with all the ways out.
+func (t *Table) UnenforcedForeignKey(key ForeignKey, obstacle string) string {
+	return fmt.Sprintf("foreign key (%s) of %s to %s cannot be enforced: %s, or list %q in the table's application_guarantees in the VSchema",
+		strings.Join(key.Columns, ", "), t, key.ParentTable, obstacle, Constraint{Foreign: true, Columns: key.Columns})
 }
 
 func (t *Table) enforcesUnique(key Key) bool {

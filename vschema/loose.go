@@ -82,16 +82,20 @@ func implicitRune(high, low uint16) rune {
 	return rune(high&0x3F)<<15 | rune(low&0x7FFF)
 }
 
-// runeByWeight holds the lowest character of each listed weight.
+// runeByWeight holds a plain character of each listed weight: the lowest of those with the fewest accents.
 var runeByWeight = sync.OnceValue(func() *[1 << 16]rune {
 	const lastListed = 0x1FFFF
+	accents := collationNamed(foldedCollations[1])
+	size := func(r rune) int { return len(accents.WeightString(nil, []byte(string(r)), 0)) }
 	var table [1 << 16]rune
 	var text, weights []byte
-	for r := rune(lastListed); r > 0; r-- {
+	for r := rune(1); r <= lastListed; r++ {
 		text = utf8.AppendRune(text[:0], r)
-		weights = foldingCollation.WeightString(weights[:0], text, 0)
-		if len(weights) == 2 && utf8.ValidRune(r) {
-			table[binary.BigEndian.Uint16(weights)] = r
+		if weights = foldingCollation.WeightString(weights[:0], text, 0); len(weights) != 2 {
+			continue
+		}
+		if best := &table[binary.BigEndian.Uint16(weights)]; *best == 0 || size(r) < size(*best) {
+			*best = r
 		}
 	}
 	return &table

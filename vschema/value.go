@@ -24,3 +24,20 @@ const (
 	// Hex is the decoded bytes of 0x07, x'07' or b'1', which are a number in a numeric column.
 	Hex
 )
+
+// Value types a cell that was read from the column, in UTF-8. A nil cell is NULL.
+func (c *Column) Value(cell []byte) Value {
+	switch {
+	case cell == nil:
+		return Value{Kind: Null}
+	case c.Class == ClassInt || c.Class == ClassYear:
+		return Value{Kind: Int, Bytes: cell}
+	case c.Class == ClassDecimal:
+		return Value{Kind: Decimal, Bytes: cell}
+	case c.Class == ClassFloat || c.Class == ClassDouble:
+		return Value{Kind: Float, Bytes: cell}
+	case c.Class == ClassBinary || c.Class == ClassBit || c.Class == ClassGeometry:
+		return Value{Kind: Binary, Bytes: cell}
+	}
+	return Value{Kind: String, Bytes: cell}
+}

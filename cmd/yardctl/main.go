@@ -39,7 +39,7 @@ func rootCommand() *cobra.Command {
 	root.PersistentFlags().String("etcd", "", "etcd's `host:port`, or several with commas")
 	root.AddCommand(
 		applyKeyspaceCommand(), getKeyspaceCommand(), getKeyspacesCommand(), deleteKeyspaceCommand(),
-		applyVSchemaCommand(), getVSchemaCommand(),
+		applyVSchemaCommand(), getVSchemaCommand(), backfillLookupCommand(),
 		applyRoutingRulesCommand(), getRoutingRulesCommand(),
 		getUnresolvedTransactionsCommand(),
 	)

@@ -141,17 +141,23 @@ func decode[T any](text []byte) (T, vschema.Faults, error) {
 }
 
 func (a *Admin) await(ctx context.Context, revision int64, options Options) error {
+	serving, err := a.uptake(ctx, revision, options)
+	if err != nil {
+		return fmt.Errorf("stored as revision %d, but %w", revision, err)
+	}
+	a.notef("Stored as revision %d. Live proxies that serve it: %d.", revision, serving)
+	return nil
+}
+
+// uptake waits until all live proxies serve the revision, and counts them.
+func (a *Admin) uptake(ctx context.Context, revision int64, options Options) (serving int, err error) {
 	ctx, cancel := context.WithTimeout(ctx, cmp.Or(options.Wait, DefaultWait))
 	defer cancel()
 	uptake, err := a.store.Await(ctx, revision)
 	for _, name := range uptake.Gone {
 		a.notef("Warning: proxy %s did not answer and is no longer live; if it still runs, it serves the old topology until it reaches etcd", name)
 	}
-	if err = cmp.Or(err, uptake.Err()); err != nil {
-		return fmt.Errorf("stored as revision %d, but %w", revision, err)
-	}
-	a.notef("Stored as revision %d. Live proxies that serve it: %d.", revision, uptake.Serving)
-	return nil
+	return uptake.Serving, cmp.Or(err, uptake.Err())
 }
 
 func (a *Admin) notef(format string, args ...any) { fmt.Fprintf(a.notes, format+"\n", args...) }

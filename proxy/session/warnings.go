@@ -47,6 +47,11 @@ func (s *Session) Warn(code uint16, message string) {
 	s.diagnostics.add(Condition{"Warning", code, message})
 }
 
+// Note adds a note to the running statement.
+func (s *Session) Note(code uint16, message string) {
+	s.diagnostics.add(Condition{"Note", code, message})
+}
+
 // WarningCount is the running statement's count for an OK packet.
 func (s *Session) WarningCount() uint16 {
 	return uint16(min(s.diagnostics.current.Count, math.MaxUint16))
