@@ -46,7 +46,7 @@ func Unquote(buf, literal []byte, mode Mode) []byte {
 			i++
 		case c == '\\' && escapes:
 			i++
-			if c = unescape(body[i]); c == '%' || c == '_' {
+			if c = Unescape(body[i]); c == '%' || c == '_' {
 				buf = append(buf, '\\') // LIKE reads these later
 			}
 		}
@@ -55,7 +55,8 @@ func Unquote(buf, literal []byte, mode Mode) []byte {
 	return buf
 }
 
-func unescape(c byte) byte {
+// Unescape returns the byte that a backslash and c stand for.
+func Unescape(c byte) byte {
 	if i := strings.IndexByte("0bnrtZ", c); i >= 0 {
 		return "\x00\b\n\r\t\x1a"[i]
 	}

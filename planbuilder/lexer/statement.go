@@ -173,3 +173,21 @@ func SyntaxError(sql []byte, offset int) error {
 		"You have an error in your SQL syntax; check the manual that corresponds to your MySQL server version for the right syntax to use",
 		near, line)
 }
+
+// Tokens returns the statement's tokens, hints and comments included, with each slot as one token.
+func (st *Statement) Tokens() []Token {
+	s, slots := scanner{sql: st.SQL, mode: st.Mode}, st.Slots
+	var tokens []Token
+	for {
+		before := s.pos
+		t := s.nextWithComments()
+		if len(slots) > 0 && before <= slots[0].Start && slots[0].Start <= t.Start {
+			t, slots = slots[0].Token, slots[1:]
+			s.pos = t.End()
+		}
+		if t.Kind == End {
+			return tokens
+		}
+		tokens = append(tokens, t)
+	}
+}

@@ -22,6 +22,14 @@ func CellOf(slot Slot) Cell {
 	return Cell{Text: slot.Text, first: slot.Token, last: slot.Token, tokens: 1}
 }
 
+// CellIn returns the first expression of text.
+func CellIn(text []byte, mode Mode) Cell {
+	var c Cell
+	s := scanner{sql: text, mode: mode}
+	s.cell(&c, new(int))
+	return c
+}
+
 // IsParam reports whether the cell is a lone parameter.
 func (c *Cell) IsParam() bool { return c.tokens == 1 && c.first.Kind == Param }
 

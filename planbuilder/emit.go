@@ -1,0 +1,321 @@
+package planbuilder
+
+import (
+	"slices"
+	"strings"
+
+	"vitess.io/vitess/go/vt/sqlparser"
+
+	"github.com/switchyard-sql/switchyard/planbuilder/plan"
+	"github.com/switchyard-sql/switchyard/planbuilder/syntax"
+)
+
+// sql builds a template from a format in which each % stands for the next argument.
+func sql(format string, arguments ...plan.Template) plan.Template {
+	var b plan.Builder
+	for i, text := range strings.Split(format, "%") {
+		if i > 0 {
+			b.Add(arguments[i-1]...)
+		}
+		b.Write(text)
+	}
+	return b.Template()
+}
+
+// listed joins templates, and puts a prefix before them if there are any.
+func listed(prefix, separator string, elements []plan.Template) plan.Template {
+	var b plan.Builder
+	for _, element := range elements {
+		b.Write(prefix)
+		b.Add(element...)
+		prefix = separator
+	}
+	return b.Template()
+}
+
+func mapped[From, To any](list []From, convert func(From) To) []To {
+	converted := make([]To, len(list))
+	for i, element := range list {
+		converted[i] = convert(element)
+	}
+	return converted
+}
+
+func name(text string) plan.Template { return plan.Text(syntax.Name(text)) }
+
+// emitter prints a bound query as SQL.
+type emitter struct {
+	*builder
+	// tableName gives the name to read a source's table by.
+	tableName func(*source) string
+	// finisher, if set, stands temporary tables in for the parts that the shards have run.
+	finisher *finisher
+	// expandAliases prints a select item itself where it is named.
+	expandAliases bool
+	// shadow prints for temporary tables, which have no index to hint at and need no lock.
+	shadow bool
+}
+
+func (b *builder) emitterFor(o *routeOption) emitter {
+	return emitter{builder: b, tableName: func(s *source) string { return o.tableOf(s).Name }}
+}
+
+// expanded prints an expression so that it can stand outside its block's own clauses.
+func (e emitter) expanded(node sqlparser.SQLNode) plan.Template {
+	e.expandAliases = true
+	return e.node(node)
+}
+
+func (e emitter) node(node sqlparser.SQLNode) plan.Template {
+	var p *syntax.Printer
+	p = e.tree.NewPrinter(func(n sqlparser.SQLNode) bool {
+		substitute := e.substitute(n)
+		if substitute != nil {
+			p.Add(substitute...)
+		}
+		return substitute != nil
+	})
+	p.Node(node)
+	return p.Template()
+}
+
+func (e emitter) substitute(node sqlparser.SQLNode) plan.Template {
+	if e.finisher != nil {
+		if shipped := e.finisher.substitute(node); shipped != nil {
+			return shipped
+		}
+	}
+	switch n := node.(type) {
+	case *sqlparser.ColName:
+		return e.columnName(n)
+	case *sqlparser.Subquery:
+		return sql("(%)", e.query(e.subqueries[n]))
+	case *sqlparser.Offset:
+		return sql("(%)", plan.Template{{Kind: plan.ScalarPart, Index: n.V, Text: "subquery"}})
+	case *sqlparser.Variable:
+		if n.Scope == sqlparser.VariableScope {
+			return sql("@%", name(n.Name.String()))
+		}
+	}
+	return nil
+}
+
+func (e emitter) columnName(n *sqlparser.ColName) plan.Template {
+	if c := e.columns[n]; c != nil {
+		return sql("%.%", name(c.source.alias), name(c.sqlName))
+	}
+	if it := e.aliases[n].item; e.expandAliases || it.alias == "" {
+		return sql("(%)", e.node(it.expr))
+	}
+	return name(e.aliases[n].item.alias)
+}
+
+func (e emitter) query(q *query) plan.Template {
+	switch {
+	case q.block != nil:
+		return e.block(q.block)
+	case q.set == nil:
+		return e.node(q.values)
+	}
+	return sql("% "+q.set.operator+" %", e.operand(q.set.left, q.set.operator), e.operand(q.set.right, ""))
+}
+
+// operand leaves a chain of one operator flat, as MySQL needs it in a recursive CTE.
+func (e emitter) operand(q *query, chain string) plan.Template {
+	bare := q.block != nil && len(q.block.orderBy) == 0 && q.block.limit == nil && q.block.syntax.Lock == sqlparser.NoLock
+	if bare || q.set != nil && chain != "" && strings.HasPrefix(chain, "intersect") == strings.HasPrefix(q.set.operator, "intersect") {
+		return e.query(q)
+	}
+	return sql("(%)", e.query(q))
+}
+
+func (e emitter) block(blk *block) plan.Template {
+	options := ""
+	if blk.syntax.SQLCalcFoundRows {
+		options = "sql_calc_found_rows "
+	}
+	text := e.selection(blk, options, nil).Join(e.orderBy(blk.orderBy), e.limit(blk.limit), e.lock(blk))
+	if blk.syntax.Into != nil {
+		text = text.Join(e.node(blk.syntax.Into))
+	}
+	return text
+}
+
+// selection prints a block up to its ORDER BY, with further cells after its items.
+func (e emitter) selection(blk *block, options string, hidden []plan.Template) plan.Template {
+	if blk.distinct {
+		options += "distinct "
+	}
+	from := e.fromWhere
+	if e.finisher != nil {
+		from = func(*join) plan.Template { return e.finisher.fromWhere(blk) }
+	}
+	text := listed("select "+options, ", ", append(e.items(blk), hidden...)).Join(
+		from(blk.from), listed(" group by ", ", ", mapped(blk.groupBy, e.key)))
+	if blk.rollup {
+		text = text.Join(plan.Text(" with rollup"))
+	}
+	if blk.having != nil {
+		text = text.Join(sql(" having %", e.node(blk.having)))
+	}
+	if len(blk.windows) > 0 {
+		text = text.Join(sql(" %", e.node(blk.windows)))
+	}
+	return text
+}
+
+func (e emitter) items(blk *block) []plan.Template {
+	return mapped(blk.items, func(it *item) plan.Template { return e.item(it, blk.outermost) })
+}
+
+func (e emitter) item(it *item, outermost bool) plan.Template {
+	text, c := e.node(it.expr), e.column(it.expr)
+	switch {
+	case it.alias != "" && !outermost:
+		return sql("% as %", text, name(it.alias))
+	case e.finisher == nil && c != nil && c.sqlName == it.name && it.name != "", it.name == "" && !outermost:
+		return text
+	}
+	return sql("% as %", text, it.label)
+}
+
+func (e emitter) key(k key) plan.Template {
+	text := position(k.position)
+	if k.position == 0 {
+		text = e.node(k.expr)
+		if _, isValue := e.value(k.expr); isValue {
+			text = plan.Text("null") // once its value is spliced in, it would name a position
+		}
+	}
+	if k.desc {
+		return sql("% desc", text)
+	}
+	return text
+}
+
+func (e emitter) orderBy(keys []key) plan.Template {
+	return listed(" order by ", ", ", mapped(keys, e.key))
+}
+
+func (e emitter) limit(limit *sqlparser.Limit) plan.Template {
+	if limit == nil {
+		return nil
+	}
+	count := func(n sqlparser.Expr) plan.Template { return plan.Template{{Kind: plan.SumPart, Parts: e.node(n)}} }
+	if limit.Offset == nil {
+		return sql(" limit %", count(limit.Rowcount))
+	}
+	return sql(" limit %, %", count(limit.Offset), count(limit.Rowcount))
+}
+
+// shardLimit asks each shard for offset + count rows: any one of them may hold the whole page.
+func (e emitter) shardLimit(blk *block) plan.Template {
+	if blk.limit == nil || blk.syntax.SQLCalcFoundRows {
+		return nil
+	}
+	counts := e.node(blk.limit.Rowcount)
+	if blk.limit.Offset != nil {
+		counts = append(counts, e.node(blk.limit.Offset)...)
+	}
+	return sql(" limit %", plan.Template{{Kind: plan.SumPart, Parts: counts}})
+}
+
+func (e emitter) lock(blk *block) plan.Template {
+	if e.finisher != nil || e.shadow {
+		return nil
+	}
+	return plan.Text(blk.syntax.Lock.ToString())
+}
+
+func (e emitter) fromWhere(j *join) plan.Template {
+	if len(j.entries) == 0 {
+		return listed(" from dual where ", " and ", e.terms(j.predicates))
+	}
+	return sql(" from %", e.tables(j.entries)).Join(listed(" where ", " and ", e.terms(j.predicates)))
+}
+
+func (e emitter) tables(entries []*entry) plan.Template {
+	var text plan.Template
+	for _, one := range entries {
+		if one.outer != nil {
+			text = leftJoin(text, e.tables(one.outer.entries), len(one.outer.entries), e.terms(one.outer.predicates))
+		} else {
+			text = innerJoin(text, e.source(one.source))
+		}
+	}
+	return text
+}
+
+func innerJoin(left, right plan.Template) plan.Template {
+	if left == nil {
+		return right
+	}
+	// Without an ON of its own, MySQL would read a later one as this join's.
+	return sql("% join % on true", left, right)
+}
+
+func leftJoin(left, right plan.Template, rightTables int, on []plan.Template) plan.Template {
+	if rightTables > 1 {
+		right = sql("(%)", right)
+	}
+	if len(on) == 0 {
+		on = []plan.Template{plan.Text("true")}
+	}
+	return sql("% left join %", left, right).Join(listed(" on ", " and ", on))
+}
+
+func (e emitter) terms(predicates []*predicate) []plan.Template {
+	return mapped(predicates, func(p *predicate) plan.Template {
+		switch p.expr.(type) {
+		case *sqlparser.OrExpr, *sqlparser.XorExpr, *sqlparser.AssignmentExpr:
+			return sql("(%)", e.node(p.expr))
+		}
+		return e.node(p.expr)
+	})
+}
+
+func (e emitter) source(s *source) plan.Template {
+	switch {
+	case s.table != nil:
+		return e.table(s)
+	case s.jsonTable != nil:
+		return e.node(s.jsonTable)
+	case s.derived == nil:
+		return sql("% as %", name(s.recursion), name(s.alias))
+	}
+	body, columns := e.query(s.derived), plan.Template(nil)
+	if len(s.columnList) > 0 {
+		columns = e.node(s.columnList)
+	}
+	if s.recursion != "" {
+		body, columns = sql("with recursive %% as (%) select * from %", name(s.recursion), columns, body, name(s.recursion)), nil
+	}
+	if s.lateral {
+		return sql("lateral (%) as %%", body, name(s.alias), columns)
+	}
+	return sql("(%) as %%", body, name(s.alias), columns)
+}
+
+func (e emitter) table(s *source) plan.Template {
+	physical := e.tableName(s)
+	text := name(physical)
+	if !e.shadow {
+		text = text.Join(e.node(s.syntax.Partitions))
+	}
+	if physical != s.alias {
+		text = sql("% as %", text, name(s.alias))
+	}
+	if !e.shadow {
+		text = text.Join(e.node(s.syntax.Hints))
+	}
+	return text
+}
+
+// routeQuery prints the rows of a route that is sent off alone, narrowed by further terms.
+func (e emitter) routeQuery(r *route, cells []plan.Template, further ...plan.Template) plan.Template {
+	if len(cells) == 0 {
+		cells = []plan.Template{plan.Text("1")}
+	}
+	return listed("select ", ", ", cells).Join(
+		sql(" from %", e.tables(r.entries)), listed(" where ", " and ", slices.Concat(e.terms(r.where), further)))
+}

@@ -1,0 +1,279 @@
+package planbuilder
+
+import (
+	"slices"
+	"strconv"
+
+	"vitess.io/vitess/go/vt/sqlparser"
+
+	"github.com/switchyard-sql/switchyard/planbuilder/plan"
+	"github.com/switchyard-sql/switchyard/vschema"
+)
+
+// finisher plans the third way to answer. The final query keeps the client's
+// structure, with a temporary table in place of each route, so that MySQL gives
+// it the same meaning. Printing it finds the columns that each route must ship.
+type finisher struct {
+	*builder
+	final    emitter
+	layouts  map[*block]*layout
+	inputs   []*input
+	bySource map[*source]*input
+	// replaced are the aggregates and group keys that the shards compute, in whole or in part.
+	replaced map[sqlparser.Expr]plan.Template
+	filters  []keyEdge
+}
+
+// input is a route, or a table of information_schema, on its way into a temporary table.
+type input struct {
+	route  *route
+	system *source
+	block  *block
+	alias  string
+	table  string
+	cells  []inputCell
+	// grouped says that the shards group the rows by all the cells that are no aggregates.
+	grouped bool
+	// exactKeys are text columns for which any spelling of a group's value will do.
+	exactKeys []*column
+	topN      bool
+	// indexed are the columns that the final query looks rows up by.
+	indexed []*column
+	// hints are the values that the query demands of a system table's columns.
+	hints map[string]plan.Template
+}
+
+// inputCell is one column of a temporary table.
+type inputCell struct {
+	expr      sqlparser.Expr
+	typ       exprType
+	aggregate bool
+}
+
+func (b *builder) planFinish(q *query) plan.Node {
+	f := &finisher{builder: b, layouts: map[*block]*layout{}, bySource: map[*source]*input{}, replaced: map[sqlparser.Expr]plan.Template{}}
+	f.final = emitter{builder: b, finisher: f}
+	f.tear(q, false)
+	node := &plan.Finish{Query: f.final.query(q), Keyspace: b.anyShard().Keyspace, Relaxed: true}
+	node.Inputs = f.orderInputs()
+	// Stored functions are those of the default keyspace. With none, take one that the statement needs anyway.
+	routed := slices.DeleteFunc(slices.Clone(node.Inputs), func(in *plan.Input) bool { return in.Route == nil })
+	if len(routed) > 0 && b.Keyspace == "" {
+		node.Keyspace = routed[0].Route.Keyspace
+	}
+	for i := range q.width() {
+		t := b.outputType(q, i)
+		node.NeedsBinary = node.NeedsBinary || t.rounded || t.class == vschema.ClassUnknown
+		node.Origins = append(node.Origins, b.origin(q, i))
+	}
+	b.plan.NeedsCheck = true
+	return node
+}
+
+func (b *builder) origin(q *query, index int) plan.Origin {
+	if q.block == nil || q.block.wrapper {
+		return plan.Origin{}
+	}
+	c := b.column(q.block.items[index].expr)
+	switch {
+	case c == nil:
+		return plan.Origin{}
+	case c.source.table == nil:
+		return plan.Origin{Alias: c.source.name, Column: c.name}
+	}
+	return plan.Origin{Keyspace: c.source.keyspace, Alias: c.source.name, Table: c.source.table.ref.Name, Column: c.name}
+}
+
+// tear cuts every block of a query into routes and a remainder. If asSet, the query's duplicates do not count.
+func (f *finisher) tear(q *query, asSet bool) {
+	if q.block != nil && !q.block.outermost || q.set != nil && !q.first().block.isOutermost() {
+		f.shipWhole(q)
+	}
+	if q.set != nil {
+		asSet = q.set.operator == "union" || q.set.operator == "intersect" || q.set.operator == "except" || asSet && q.set.operator == "union all"
+		f.tear(q.set.left, asSet)
+		f.tear(q.set.right, asSet)
+	}
+	blk := q.block
+	if blk == nil {
+		return
+	}
+	l := f.layOut(blk.from, blk, false)
+	f.layouts[blk] = l
+	first := len(f.inputs)
+	f.addInputs(l, blk)
+	own := f.inputs[first:len(f.inputs):len(f.inputs)]
+	f.tearRemainder(l)
+	for _, e := range blk.expressions() {
+		f.tearSubqueries(e)
+	}
+	f.findKeyEdges(l)
+	if !q.volatile && !blk.tangled {
+		f.shrink(blk, own, asSet)
+	}
+}
+
+func (blk *block) isOutermost() bool { return blk != nil && blk.outermost }
+
+// shipWhole turns q into "select * from (q)" where the shards can run all of it and that leaves fewer rows.
+func (f *finisher) shipWhole(q *query) {
+	blk := q.block
+	if len(q.sources) > 0 || q.volatile || blk != nil && (blk.wrapper || !blk.grouped() && blk.limit == nil && blk.having == nil) {
+		return
+	}
+	if r := f.whole(q); r == nil || r.options[0].Keyspace == nil {
+		return
+	}
+	for i := range q.width() {
+		if !f.outputType(q, i).shippable() {
+			return
+		}
+	}
+	var aliases []string
+	if first := q.first().block; first != nil {
+		aliases = mapped(first.items, func(it *item) string { return it.alias })
+	}
+	inner := *q
+	wrapper := f.around(&inner)
+	for i, alias := range aliases {
+		wrapper.items[i].alias = alias
+	}
+	q.block, q.set = wrapper, nil
+}
+
+func (f *finisher) addInputs(l *layout, blk *block) {
+	for _, p := range l.parts {
+		in := &input{route: p.route, block: blk, table: vschema.InternalPrefix + "input_" + strconv.Itoa(len(f.inputs)+1)}
+		var sources sourceSet
+		switch {
+		case p.route != nil:
+			sources = p.route.sources
+		case p.outer != nil:
+			f.addInputs(p.outer, blk)
+			continue
+		case p.entry.source.table.isSystem():
+			in.system, sources = p.entry.source, sourceSet{p.entry.source}
+			in.hints = f.systemHints(in.system, l.residual)
+		default:
+			continue
+		}
+		in.alias = sources[0].alias
+		f.inputs = append(f.inputs, in)
+		for _, s := range sources {
+			f.bySource[s] = in
+		}
+	}
+}
+
+// tearRemainder tears the queries that stay in the final query: derived tables and the subqueries of residual predicates.
+func (f *finisher) tearRemainder(l *layout) {
+	for _, p := range l.parts {
+		switch {
+		case p.route != nil:
+		case p.outer != nil:
+			f.tearRemainder(p.outer)
+		case p.entry.source.derived != nil:
+			f.tear(p.entry.source.derived, false)
+		case p.entry.source.jsonTable != nil:
+			f.tearSubqueries(p.entry.source.jsonTable.Expr)
+		}
+	}
+	for _, p := range l.residual {
+		f.tearSubqueries(p.expr)
+	}
+}
+
+func (f *finisher) tearSubqueries(node sqlparser.SQLNode) {
+	asSet := map[sqlparser.Expr]bool{}
+	walk(node, func(n sqlparser.SQLNode) bool {
+		switch e := n.(type) {
+		case *sqlparser.ExistsExpr:
+			asSet[e.Subquery] = true
+			f.dropItems(f.subqueries[e.Subquery])
+		case *sqlparser.ComparisonExpr:
+			if sub, ok := e.Right.(*sqlparser.Subquery); ok {
+				asSet[sub] = e.Modifier != sqlparser.Missing || e.Operator == sqlparser.InOp || e.Operator == sqlparser.NotInOp
+			}
+		case *sqlparser.Subquery:
+			f.tear(f.subqueries[e], asSet[e])
+		}
+		return true
+	})
+}
+
+// dropItems spares EXISTS (SELECT * ...) from shipping columns that no one reads.
+func (f *finisher) dropItems(q *query) {
+	if blk := q.block; blk != nil && !blk.grouped() && blk.having == nil && len(blk.windowed) == 0 && blk.limit == nil && !q.volatile {
+		blk.items, blk.orderBy = []*item{{expr: sqlparser.NewIntLiteral("1")}}, nil
+	}
+}
+
+// cell returns the place of an expression among the input's cells, adding it if need be.
+func (f *finisher) cell(in *input, e sqlparser.Expr) int {
+	c := f.column(e)
+	index := slices.IndexFunc(in.cells, func(cell inputCell) bool { return c != nil && f.column(cell.expr) == c })
+	if index < 0 {
+		index, in.cells = len(in.cells), append(in.cells, inputCell{expr: e, typ: f.typeOf(e)})
+	}
+	return index
+}
+
+func cellName(index int) string { return "_" + strconv.Itoa(index+1) }
+
+func (in *input) cellText(index int) plan.Template { return sql("%."+cellName(index), name(in.alias)) }
+
+// substitute returns what stands for a node in the final query, or nil if that is the node itself.
+func (f *finisher) substitute(node sqlparser.SQLNode) plan.Template {
+	switch n := node.(type) {
+	case sqlparser.ValTuple:
+	case *sqlparser.ColName:
+		if c := f.columns[n]; c != nil && f.bySource[c.source] != nil {
+			return f.bySource[c.source].cellText(f.cell(f.bySource[c.source], n))
+		}
+	case *sqlparser.MatchExpr: // needs the table's own index
+		if in := f.bySource[f.column(n.Columns[0]).source]; in != nil && in.route != nil && in.route.sources.covers(f.inspect(n).sources) {
+			return in.cellText(f.cell(in, n))
+		}
+	case sqlparser.Expr:
+		return f.replaced[n]
+	}
+	return nil
+}
+
+func (f *finisher) fromWhere(blk *block) plan.Template {
+	l := f.layouts[blk]
+	if len(l.parts) == 0 {
+		return listed(" from dual where ", " and ", f.terms(l))
+	}
+	return sql(" from %", f.tables(l)).Join(listed(" where ", " and ", f.terms(l)))
+}
+
+func (f *finisher) terms(l *layout) []plan.Template {
+	// Implied equalities stay, as they give MySQL joins to hash or look up by.
+	return f.final.terms(slices.DeleteFunc(slices.Clone(l.residual), func(p *predicate) bool {
+		_, _, isEquality := f.equated(p.expr)
+		return p.implied && !isEquality
+	}))
+}
+
+func (f *finisher) tables(l *layout) plan.Template {
+	var text plan.Template
+	for _, p := range l.parts {
+		switch in := f.inputOfPart(p); {
+		case in != nil:
+			text = innerJoin(text, sql("% as %", name(in.table), name(in.alias)))
+		case p.outer != nil:
+			text = leftJoin(text, f.tables(p.outer), len(p.outer.parts), f.terms(p.outer))
+		default:
+			text = innerJoin(text, f.final.source(p.entry.source))
+		}
+	}
+	return text
+}
+
+func (f *finisher) inputOfPart(p *part) *input {
+	if p.route != nil {
+		return f.bySource[p.route.sources[0]]
+	}
+	return f.bySource[p.entry.source]
+}

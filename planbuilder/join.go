@@ -1,0 +1,301 @@
+package planbuilder
+
+import (
+	"slices"
+
+	"vitess.io/vitess/go/vt/sqlparser"
+
+	"github.com/switchyard-sql/switchyard/planbuilder/plan"
+	"github.com/switchyard-sql/switchyard/vschema"
+)
+
+// joinInput is one route of a join that the proxy runs.
+type joinInput struct {
+	route *route
+	block *block
+	kind  plan.JoinKind
+	// on are the integer equalities that it may be joined by.
+	on    []equality
+	keys  []equality
+	cells []joinCell
+	// offset is the place of its first cell in the joined row.
+	offset int
+}
+
+// equality equates a column of earlier inputs with one of the input that it belongs to.
+type equality struct{ left, right *column }
+
+// joinCell is a select item, or a column that a join needs.
+type joinCell struct {
+	item   *item
+	column *column
+}
+
+func (in *joinInput) cellOf(c *column) int {
+	index := slices.IndexFunc(in.cells, func(cell joinCell) bool { return cell.column == c })
+	if index < 0 {
+		index, in.cells = len(in.cells), append(in.cells, joinCell{column: c})
+	}
+	return index
+}
+
+// planJoin plans a block that only joins routes on integer keys, and whose
+// items each come from one route. It returns nil for any other query.
+func (b *builder) planJoin(q *query) plan.Node {
+	blk := q.block
+	if blk == nil || blk.grouped() || blk.distinct || blk.having != nil || len(blk.windowed) > 0 || q.volatile {
+		return nil
+	}
+	inputs := b.orderJoin(blk, b.joinInputs(blk))
+	if len(inputs) < 2 {
+		return nil
+	}
+	itemInputs, itemCells := make([]*joinInput, len(blk.items)), make([]int, len(blk.items))
+	for i, it := range blk.items {
+		if itemInputs[i] = b.inputFor(it.expr, inputs); itemInputs[i] == nil {
+			return nil
+		}
+		itemCells[i] = len(itemInputs[i].cells)
+		itemInputs[i].cells = append(itemInputs[i].cells, joinCell{it, b.column(it.expr)})
+	}
+	for _, in := range inputs {
+		for _, k := range in.keys {
+			inputOf(k.left, inputs).cellOf(k.left)
+			in.cellOf(k.right)
+		}
+	}
+	node, width := b.firstOfJoin(blk, inputs[0])
+	if node == nil {
+		return nil
+	}
+	for _, in := range inputs[1:] {
+		node, in.offset = b.joinedWith(node, in, inputs), width
+		if in.kind == plan.InnerJoin || in.kind == plan.LeftJoin {
+			width += len(in.cells)
+		}
+	}
+	for i, in := range itemInputs {
+		itemCells[i] += in.offset
+	}
+	return &plan.Project{Input: b.limited(node, blk), Cells: itemCells}
+}
+
+func inputOf(c *column, inputs []*joinInput) *joinInput {
+	for _, in := range inputs {
+		if in.route.sources.has(c.source) {
+			return in
+		}
+	}
+	return nil
+}
+
+// inputFor returns the input that can compute an item. Beyond an outer join
+// only a bare column will do: an expression need not be NULL when its columns are.
+func (b *builder) inputFor(e sqlparser.Expr, inputs []*joinInput) *joinInput {
+	t := b.inspect(e)
+	for i, in := range inputs {
+		// Later inputs are read as text, which must carry the value and give it its type.
+		exact := i == 0 || b.typeOf(e).class != vschema.ClassUnknown && !b.typeOf(e).rounded
+		if in.route.sources.covers(t.sources) && t.plain() && exact && (in.kind == plan.InnerJoin || b.column(e) != nil) {
+			return in
+		}
+	}
+	return nil
+}
+
+func (b *builder) joinInputs(blk *block) []*joinInput {
+	l := b.layOut(blk.from, blk, false)
+	var inputs []*joinInput
+	var inner []*predicate
+	for _, p := range l.residual {
+		if len(p.subqueries) == 0 {
+			inner = append(inner, p)
+		} else {
+			inputs = append(inputs, b.filteringInput(p))
+		}
+	}
+	on, ok := b.integerEqualities(inner)
+	for _, p := range l.parts {
+		if p.route != nil {
+			inputs = append(inputs, &joinInput{route: p.route, block: blk, kind: plan.InnerJoin, on: on})
+		} else {
+			inputs = append(inputs, b.dependentInput(p.outer, blk, plan.LeftJoin))
+		}
+	}
+	// An equality on the nullable side would have to be tested after the outer join.
+	if !ok || slices.Contains(inputs, nil) || slices.ContainsFunc(on, func(e equality) bool {
+		left, right := inputOf(e.left, inputs), inputOf(e.right, inputs)
+		return left == nil || right == nil || left.kind != plan.InnerJoin || right.kind != plan.InnerJoin
+	}) {
+		return nil
+	}
+	return inputs
+}
+
+// integerEqualities lists each of the predicates both ways round, and fails if one is anything else.
+func (b *builder) integerEqualities(predicates []*predicate) (on []equality, ok bool) {
+	for _, p := range predicates {
+		if left, right, ok := b.equated(p.expr); ok && isIntegerColumn(left) && isIntegerColumn(right) {
+			on = append(on, equality{left, right}, equality{right, left})
+		} else if !p.implied {
+			return nil, false
+		}
+	}
+	return on, true
+}
+
+func isIntegerColumn(c *column) bool {
+	return c != nil && c.typ.class == vschema.ClassInt && c.typ.declared != nil
+}
+
+// dependentInput makes an input of a layout that is one route, tied to others by equalities alone.
+func (b *builder) dependentInput(l *layout, blk *block, kind plan.JoinKind) *joinInput {
+	if l == nil || len(l.parts) != 1 || l.parts[0].route == nil {
+		return nil
+	}
+	r := l.parts[0].route
+	on, ok := b.integerEqualities(slices.DeleteFunc(slices.Clone(l.residual), func(p *predicate) bool { return p.implied }))
+	if !ok || slices.ContainsFunc(on, func(e equality) bool { return r.sources.has(e.left.source) == r.sources.has(e.right.source) }) {
+		return nil
+	}
+	return &joinInput{route: r, block: blk, kind: kind, on: on}
+}
+
+// filteringInput turns IN, EXISTS or NOT EXISTS over a simple subquery into a semi or anti join.
+func (b *builder) filteringInput(p *predicate) *joinInput {
+	sub, negated, ok := b.existence(p.expr)
+	tested, inSub, negatedIn, isIn := b.membership(p.expr)
+	if isIn {
+		sub, negated, ok = inSub, negatedIn, b.testedColumn(p.expr, inSub) != nil && inSub.width() == 1
+	}
+	if !ok || sub.block == nil || sub.block.grouped() || sub.block.having != nil || sub.block.limit != nil || len(sub.block.windowed) > 0 {
+		return nil
+	}
+	kind := plan.SemiJoin
+	if negated {
+		kind = plan.AntiJoin
+	}
+	in := b.dependentInput(b.layOut(sub.block.from, sub.block, false), sub.block, kind)
+	if in != nil && isIn {
+		left, right := b.column(tested), b.column(sub.block.items[0].expr)
+		if !isIntegerColumn(left) || !isIntegerColumn(right) || !in.route.sources.has(right.source) {
+			return nil
+		}
+		in.on = append(in.on, equality{left, right})
+	}
+	return in
+}
+
+// orderJoin starts with the input that the order comes from, else with the
+// smallest, and then takes filters first and the smallest connected input next.
+func (b *builder) orderJoin(blk *block, inputs []*joinInput) []*joinInput {
+	ordering := b.inspect(mapped(blk.orderBy, func(k key) sqlparser.SQLNode { return k.expr })...)
+	rank := map[plan.JoinKind]float64{plan.SemiJoin: 0, plan.AntiJoin: 0, plan.InnerJoin: 1, plan.LeftJoin: 1e12}
+	slices.SortStableFunc(inputs, func(x, y *joinInput) int {
+		return int(max(min(rank[x.kind]*b.estimate(x.route)-rank[y.kind]*b.estimate(y.route), 1), -1))
+	})
+	var ordered []*joinInput
+	var joined sourceSet
+	for len(inputs) > 0 {
+		next := slices.IndexFunc(inputs, func(in *joinInput) bool {
+			if len(ordered) == 0 {
+				return in.kind == plan.InnerJoin && in.route.sources.covers(ordering.sources) && ordering.plain()
+			}
+			return in.connect(joined)
+		})
+		if next < 0 {
+			return nil
+		}
+		ordered, joined = append(ordered, inputs[next]), joined.union(inputs[next].route.sources)
+		inputs = slices.Delete(inputs, next, next+1)
+	}
+	return ordered
+}
+
+// connect picks the input's keys, and reports whether it can be joined to the given sources now.
+func (in *joinInput) connect(joined sourceSet) bool {
+	in.keys = nil
+	for _, e := range in.on {
+		switch {
+		case !in.route.sources.has(e.right.source):
+		case joined.has(e.left.source):
+			in.keys = append(in.keys, e)
+		case in.kind != plan.InnerJoin:
+			return false
+		}
+	}
+	// The first key goes to the shards: best one that tells them apart, else one with many values.
+	slices.SortStableFunc(in.keys, func(x, y equality) int { return in.keyRank(y.right) - in.keyRank(x.right) })
+	return len(in.keys) > 0
+}
+
+func (in *joinInput) keyRank(c *column) int {
+	if in.route.byKeys(c).best().ByKeys {
+		return 2
+	}
+	if _, indexed := distinctValues(c); indexed {
+		return 1
+	}
+	return 0
+}
+
+func (e emitter) joinCells(in *joinInput) []plan.Template {
+	return mapped(in.cells, func(cell joinCell) plan.Template {
+		if cell.item != nil {
+			return e.item(cell.item, true)
+		}
+		return e.node(e.reference(cell.column))
+	})
+}
+
+func (b *builder) firstOfJoin(blk *block, in *joinInput) (node plan.Node, width int) {
+	r := in.route.displaced()
+	s := &sorter{emitter: b.emitterFor(r.best()), visible: len(in.cells)}
+	s.expandAliases = true
+	for _, k := range blk.orderBy {
+		if !s.sortBy(key{expr: k.expr, desc: k.desc}) {
+			return nil, 0
+		}
+	}
+	text := s.routeQuery(r, append(s.joinCells(in), s.hidden...)).Join(listed(" order by ", ", ", s.orderBy))
+	if b.keepsEveryRow(blk, in.route) {
+		text = text.Join(s.shardLimit(blk))
+	}
+	route := b.wireup(r, r.best(), text.Join(s.lock(blk)))
+	if len(s.keys) == 0 {
+		return route, len(in.cells)
+	}
+	return &plan.Merge{Inputs: []*plan.Route{route}, Keys: s.keys}, len(in.cells) + len(s.hidden)
+}
+
+// keepsEveryRow reports whether each row of r gives at least one row of the block's FROM and WHERE.
+func (b *builder) keepsEveryRow(blk *block, r *route) bool {
+	l := b.layOut(blk.from, blk, false)
+	return !l.hasResidual() && l.parts[0].route != nil && l.parts[0].route.sources.covers(r.sources) &&
+		!slices.ContainsFunc(l.parts[1:], func(p *part) bool { return p.outer == nil })
+}
+
+func (b *builder) joinedWith(left plan.Node, in *joinInput, inputs []*joinInput) plan.Node {
+	node := &plan.Join{Kind: in.kind, Left: left}
+	for _, k := range in.keys {
+		from := inputOf(k.left, inputs)
+		node.LeftKeys = append(node.LeftKeys, from.offset+from.cellOf(k.left))
+		node.RightKeys = append(node.RightKeys, in.cellOf(k.right))
+	}
+	r := in.route.displaced().byKeys(in.keys[0].right)
+	e := b.emitterFor(r.best())
+	filter, term := b.keyFilter(in.keys[0].right, 0)
+	cells := e.joinCells(in)
+	if in.kind == plan.SemiJoin || in.kind == plan.AntiJoin {
+		cells[0] = sql("distinct %", cells[0])
+	}
+	node.Right = b.wireup(r, r.best(), e.routeQuery(r, cells, term).Join(e.lock(in.block)))
+	node.Right.Filters = []plan.KeyFilter{filter}
+	return node
+}
+
+// keyFilter returns the filter on a column, and the term that stands for it in a route's query.
+func (b *builder) keyFilter(c *column, index int) (plan.KeyFilter, plan.Template) {
+	text := emitter{builder: b}.node(b.reference(c))[0].Text
+	return plan.KeyFilter{Column: text}, plan.Template{{Kind: plan.FillPart, Index: index, Text: text + " in (keys)"}}
+}

@@ -1,0 +1,299 @@
+package planbuilder
+
+import (
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+	"vitess.io/vitess/go/vt/sqlparser"
+
+	"github.com/switchyard-sql/switchyard/planbuilder/plan"
+	"github.com/switchyard-sql/switchyard/planbuilder/syntax"
+	"github.com/switchyard-sql/switchyard/vschema"
+)
+
+// unreadError wraps the syntax error of a statement that the parser rejects, and that MySQL may yet accept.
+type unreadError struct{ syntaxError error }
+
+func (e *unreadError) Error() string { return e.syntaxError.Error() }
+
+// planUnread plans a statement that could not be parsed or bound, from its outline
+// alone. It is relayed if its tables are all on one shard. Any other SELECT
+// runs unchanged on copies of its whole tables, if MySQL has no objection to it.
+func (b *builder) planUnread(cause error) (plan.Node, error) {
+	b.plan = plan.Plan{}
+	mentions, err := b.outlinedTables()
+	if err != nil {
+		return nil, err
+	}
+	if route := b.relayToOneShard(mentions); route != nil {
+		return b.relayed(route), b.noteUnreadWrites(mentions)
+	}
+	if !b.outline.Writes && !b.outline.Locks && !slices.ContainsFunc(mentions, func(m *mention) bool { return m.inlined != nil }) {
+		return b.finishOnWholeTables(mentions)
+	}
+	// MySQL's own error, if it has one, says more than ours.
+	b.plan.NeedsCheck = true
+	if unread, ok := errors.AsType[*unreadError](cause); ok {
+		cause = errors.New("this syntax: " + unread.Error())
+	}
+	return &plan.Refusal{Err: unsupported("this statement on several shards, because of %v", cause)}, nil
+}
+
+// outlinedTables resolves every table name in the text.
+func (b *builder) outlinedTables() ([]*mention, error) {
+	for name, qualifies := range b.outline.Names {
+		if qualifies && b.isPhysicalDatabase(name) && !b.outline.HasUnqualifiedName(name) {
+			return nil, mysql.NewDefaultError(mysql.ER_BAD_DB_ERROR, name)
+		}
+	}
+	var mentions []*mention
+	for _, ref := range b.outline.Tables {
+		if ref.Role == syntax.DeleteTarget {
+			continue
+		}
+		m, err := b.mention(ref, nil)
+		switch {
+		case ref.MaybeCTE && (err != nil || m.schema == nil && m.inlined == nil):
+		case err != nil:
+			return nil, err
+		case ref.MaybeCTE && (len(m.targets) == 0 || m.home().Name != ref.Name || len(m.home().Shards()) > 1):
+			return nil, unsupported("a CTE named like the table %s in a statement that it cannot parse", ref.Name)
+		default:
+			mentions = append(mentions, m)
+		}
+	}
+	return mentions, nil
+}
+
+func homeNames(mentions []*mention) map[*syntax.TableRef]string {
+	physical := map[*syntax.TableRef]string{}
+	for _, m := range mentions {
+		physical[m.ref] = m.home().Name
+	}
+	return physical
+}
+
+func (b *builder) relayToOneShard(mentions []*mention) *plan.Route {
+	route := &plan.Route{Routing: b.anyShard(), Renames: map[string]string{}}
+	for i, m := range mentions {
+		if m.isSystem() || m.inlined != nil || len(m.home().Shards()) > 1 || i > 0 && m.home().Shards()[0] != route.Shard {
+			return nil
+		}
+		route.Routing, route.Renames[m.home().Name] = routingOf(m.home()), m.ref.Name
+	}
+	for _, m := range mentions {
+		b.noteRead(m, m.home())
+	}
+	route.Query = b.outline.Rewrite(homeNames(mentions))
+	return route
+}
+
+// noteUnreadWrites takes a write that was not understood to write all its tables.
+func (b *builder) noteUnreadWrites(mentions []*mention) error {
+	for _, m := range mentions {
+		if b.outline.Writes {
+			if m.home().AutoIncrement != nil && b.Bindings.Statement.Verb != "delete" {
+				return unsupported("this spelling of a write to %s, whose ids come from a sequence", m.ref.Name)
+			}
+			b.noteWrite(m.home())
+		}
+	}
+	return nil
+}
+
+func (b *builder) finishOnWholeTables(mentions []*mention) (plan.Node, error) {
+	named := map[string]bool{}
+	for name := range b.outline.Names {
+		named[strings.ToLower(name)] = true
+	}
+	everything := b.outline.HasStar() || named["natural"]
+	finish, err := b.shadowOf(mentions, func(c *vschema.Column) bool { return everything || named[strings.ToLower(c.Name)] })
+	if err != nil {
+		return nil, err
+	}
+	finish.NeedsBinary, finish.Relaxed, b.plan.NeedsCheck = true, true, true
+	for i, m := range mentions {
+		input := finish.Inputs[i]
+		input.Unique = nil
+		if m.isSystem() {
+			input.System = &plan.System{Table: strings.ToLower(m.ref.Name)}
+			for _, c := range input.Columns {
+				input.System.Cells = append(input.System.Cells, slices.Index(m.schema.Columns, c.Declared))
+			}
+			continue
+		}
+		cells := mapped(input.Columns, func(c plan.InputColumn) plan.Template { return plan.Exactly(name(c.Name), c.Declared) })
+		if len(cells) == 0 {
+			cells = append(cells, plan.Text("1"))
+		}
+		input.Route = &plan.Route{Routing: routingOf(m.home()), Query: listed("select ", ", ", cells).Join(sql(" from %", name(m.home().Name)))}
+		b.noteRead(m, m.home())
+	}
+	return finish, nil
+}
+
+// shadowOf returns the client's text over an empty temporary table for each mention.
+func (b *builder) shadowOf(mentions []*mention, wanted func(*vschema.Column) bool) (*plan.Finish, error) {
+	finish := &plan.Finish{Keyspace: b.anyShard().Keyspace}
+	physical := map[*syntax.TableRef]string{}
+	for i, m := range mentions {
+		if m.schema == nil {
+			return nil, mysql.NewDefaultError(mysql.ER_NO_SUCH_TABLE, m.home().Keyspace.Name, m.ref.Name)
+		}
+		finish.Inputs = append(finish.Inputs, shadowInput(i, m.schema, wanted))
+		physical[m.ref] = finish.Inputs[i].Table
+	}
+	finish.Query = b.outline.RewriteForShadows(physical)
+	return finish, nil
+}
+
+func shadowInput(index int, schema *vschema.TableSchema, wanted func(*vschema.Column) bool) *plan.Input {
+	input := &plan.Input{Table: vschema.InternalPrefix + "input_" + strconv.Itoa(index+1), Verbatim: true}
+	for _, c := range schema.Columns {
+		if wanted(c) {
+			input.Columns = append(input.Columns, plan.InputColumn{Name: c.Name, Declared: c})
+		}
+	}
+	for _, k := range schema.Keys {
+		cells := mapped(k.Columns, func(name string) int {
+			return slices.IndexFunc(input.Columns, func(c plan.InputColumn) bool { return strings.EqualFold(c.Name, name) })
+		})
+		if k.Unique && !k.Partial && !slices.Contains(cells, -1) {
+			input.Unique = append(input.Unique, cells)
+		}
+	}
+	return input
+}
+
+// Shadow plans a stand-in for a statement, to be prepared but never run. It
+// shows MySQL the statement as a whole, for its errors and its result's columns.
+func Shadow(request Request) (*plan.Plan, error) {
+	b, err := newBuilder(request)
+	if err != nil {
+		return nil, err
+	}
+	b.plan.Root, err = b.planShadow()
+	return b.finished(), err
+}
+
+func (b *builder) planShadow() (plan.Node, error) {
+	if b.Shard != "" && !slices.ContainsFunc(b.outline.Tables, b.isSystem) {
+		return b.planForShard()
+	}
+	q := b.boundSelect()
+	if statement, ok := b.tree.Statement.(sqlparser.TableStatement); ok {
+		if next, isNext := nextValues(statement); isNext {
+			return b.planNextValues(next)
+		}
+	}
+	if q == nil {
+		mentions, err := b.outlinedTables()
+		if err != nil {
+			return nil, err
+		}
+		return b.shadowOfText(mentions)
+	}
+	tables := slices.DeleteFunc(slices.Clone(b.sources), func(s *source) bool { return s.table == nil })
+	mentions := mapped(tables, func(s *source) *mention { return s.table })
+	if !b.rewritten && (!b.repeats || inOneKeyspace(mentions)) {
+		return b.shadowOfText(mentions)
+	}
+	// A temporary table can be named only once in a statement, so each source gets its own.
+	finish := &plan.Finish{Keyspace: b.anyShard().Keyspace}
+	for i, m := range mentions {
+		finish.Inputs = append(finish.Inputs, shadowInput(i, m.schema, anyColumn))
+	}
+	e := emitter{builder: b, shadow: true, tableName: func(s *source) string { return finish.Inputs[slices.Index(tables, s)].Table }}
+	finish.Query = e.query(q)
+	return finish, nil
+}
+
+func anyColumn(*vschema.Column) bool { return true }
+
+// boundSelect returns nil for anything but a SELECT that binds.
+func (b *builder) boundSelect() *query {
+	var err error
+	if b.tree, err = b.outline.Parse(); err != nil {
+		return nil
+	}
+	statement, ok := b.tree.Statement.(sqlparser.TableStatement)
+	if !ok {
+		return nil
+	}
+	q, err := b.bindQuery(statement, &scope{})
+	if err != nil {
+		return nil
+	}
+	if first := q.first().block; first != nil {
+		first.outermost = true
+	}
+	return q
+}
+
+func inOneKeyspace(mentions []*mention) bool {
+	return !slices.ContainsFunc(mentions, func(m *mention) bool {
+		return m.isSystem() || m.home().View != nil && m.home().View.Stored || m.home().Keyspace != mentions[0].home().Keyspace ||
+			m.home().Shards()[0] != m.home().Keyspace.Shards[0]
+	})
+}
+
+// shadowOfText needs no temporary tables where one shard has all the real ones.
+func (b *builder) shadowOfText(mentions []*mention) (plan.Node, error) {
+	for _, m := range mentions {
+		if !m.isSystem() {
+			b.noteRead(m, m.home())
+		}
+	}
+	if route := b.relayToOneShard(mentions); route != nil {
+		return route, nil
+	}
+	if inOneKeyspace(mentions) {
+		route := &plan.Route{Routing: routingOf(mentions[0].home()), Query: b.outline.Rewrite(homeNames(mentions)), Renames: map[string]string{}}
+		for _, m := range mentions {
+			if route.Renames[m.home().Name] = m.ref.Name; len(m.home().Shards()) == 1 {
+				route.Routing = routingOf(m.home())
+			}
+		}
+		return route, nil
+	}
+	return b.shadowOf(mentions, anyColumn)
+}
+
+// planForShard relays a statement to the one shard that the connection is aimed at.
+func (b *builder) planForShard() (plan.Node, error) {
+	keyspace := b.Router.VSchema.Keyspaces[b.Keyspace]
+	if keyspace == nil || keyspace.Shard(b.Shard) == nil {
+		return nil, mysql.NewDefaultError(mysql.ER_BAD_DB_ERROR, b.Keyspace+":"+b.Shard)
+	}
+	for name, qualifies := range b.outline.Names {
+		if qualifies && b.isPhysicalDatabase(name) && !b.outline.HasUnqualifiedName(name) {
+			return nil, mysql.NewDefaultError(mysql.ER_BAD_DB_ERROR, name)
+		}
+	}
+	for _, ref := range b.outline.Tables {
+		switch table := keyspace.Tables[ref.Name]; {
+		case ref.Keyspace != "" && ref.Keyspace != keyspace.Name:
+			return nil, unsupported("tables of %s on a connection that is aimed at a shard of %s", ref.Keyspace, keyspace.Name)
+		case strings.HasPrefix(ref.Name, vschema.InternalPrefix):
+			return nil, mysql.NewDefaultError(mysql.ER_NO_SUCH_TABLE, keyspace.Name, ref.Name)
+		case table == nil:
+			b.plan.Reads = append(b.plan.Reads, keyspace.Undeclared(ref.Name))
+		default:
+			b.plan.Reads = append(b.plan.Reads, table)
+		}
+	}
+	if b.outline.Writes {
+		b.plan.Writes = b.plan.Reads
+	}
+	return b.relayed(&plan.Route{Routing: b.routingTo(keyspace.Shard(b.Shard)), Query: b.outline.Rewrite(nil)}), nil
+}
+
+func (b *builder) relayed(route *plan.Route) plan.Node {
+	if b.outline.Writes {
+		return &plan.Write{Route: route}
+	}
+	return route
+}
