@@ -54,6 +54,9 @@ type Conn struct {
 // Use sets the settings for the requests that follow.
 func (c *Conn) Use(settings *Settings) { c.wanted = settings.orEmpty() }
 
+// Settings returns those that the next request will run under.
+func (c *Conn) Settings() *Settings { return c.wanted }
+
 // Assigned records that a statement on this connection has given a variable the value that literal spells.
 func (c *Conn) Assigned(name, literal string) {
 	c.applied, c.wanted = c.applied.With(name, literal), c.wanted.With(name, literal)

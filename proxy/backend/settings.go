@@ -23,6 +23,9 @@ type setting struct{ name, literal string }
 
 func (s setting) isUserVariable() bool { return strings.HasPrefix(s.name, "@") }
 
+// isTransient is true of values that no server refuses and no prepared statement depends on.
+func (s setting) isTransient() bool { return s.isUserVariable() || s.name == "timestamp" }
+
 var noSettings = &Settings{}
 
 func (s *Settings) orEmpty() *Settings {
@@ -50,7 +53,7 @@ func (s *Settings) With(name, literal string) *Settings {
 		next.values = slices.Insert(next.values, i, setting{name, literal})
 	}
 	next.identity = identify(next.values)
-	next.systemIdentity = identify(slices.DeleteFunc(slices.Clone(next.values), setting.isUserVariable))
+	next.systemIdentity = identify(slices.DeleteFunc(slices.Clone(next.values), setting.isTransient))
 	return next
 }
 
@@ -69,6 +72,14 @@ func (s *Settings) Literal(name string) string {
 		return s.values[i].literal
 	}
 	return ""
+}
+
+// SystemKey is equal for settings that differ only in user variables and the time.
+func (s *Settings) SystemKey() string {
+	if s = s.orEmpty(); s.systemIdentity == (identity{}) {
+		return ""
+	}
+	return s.systemIdentity.Value()
 }
 
 // Size is the number of bytes that it takes to state the settings.

@@ -110,6 +110,6 @@ func (s *Session) settle(h hold) {
 		finish = (*backend.Conn).Discard
 	}
 	if finish(h.conn) == nil {
-		s.collectWarnings(h.conn)
+		s.CollectWarnings(h.conn)
 	}
 }

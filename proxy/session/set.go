@@ -122,7 +122,7 @@ func (s *Session) tryOnShard(ctx context.Context, sql string, changes []change) 
 	if _, err := conn.Exec(sql); err != nil {
 		return nil, err
 	}
-	s.collectWarnings(conn)
+	s.CollectWarnings(conn)
 	variables := make([]string, len(changes))
 	for i, c := range changes {
 		variables[i] = variableSQL(c.name)

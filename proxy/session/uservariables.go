@@ -18,7 +18,7 @@ func (s *Session) ReadBack(conn *backend.Conn, userVariables []string) error {
 		return nil
 	}
 	conn.Taint()
-	s.collectWarnings(conn)
+	s.CollectWarnings(conn)
 	expressions := make([]string, len(userVariables))
 	for i, name := range userVariables {
 		expressions[i] = "@" + lexer.QuoteName(name)
@@ -38,7 +38,7 @@ func (s *Session) ReadBack(conn *backend.Conn, userVariables []string) error {
 
 // ReadBackAll is ReadBack after a stored procedure, which may also have assigned variables that its call does not name.
 func (s *Session) ReadBackAll(conn *backend.Conn, named []string) error {
-	s.collectWarnings(conn)
+	s.CollectWarnings(conn)
 	// Without performance_schema, or the right to read it, the named ones must do.
 	if table, err := conn.Query("SELECT variable_name FROM performance_schema.user_variables_by_thread " +
 		"WHERE thread_id = PS_CURRENT_THREAD_ID() LIMIT 100000"); err == nil {

@@ -70,7 +70,8 @@ var statementWarnings = []uint16{
 	mysql.ER_ILLEGAL_HA, mysql.ER_PARSE_ERROR /* a bad hint */, 3719 /* utf8 */, 3720 /* NATIONAL */, 3778, /* utf8mb3 collation */
 }
 
-func (s *Session) collectWarnings(conn *backend.Conn) {
+// CollectWarnings takes the warnings of the connection's last reply, before another statement clears them.
+func (s *Session) CollectWarnings(conn *backend.Conn) {
 	count := int(conn.TakeWarnings())
 	if count == 0 {
 		return

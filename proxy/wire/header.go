@@ -1,6 +1,9 @@
 package wire
 
-import "cmp"
+import (
+	"cmp"
+	"slices"
+)
 
 const (
 	catalog      = "\x03def"
@@ -43,6 +46,11 @@ func (h *Header) Reset() { h.packets, h.ends, h.formats = h.packets[:0], h.ends[
 
 // Len is the number of columns.
 func (h *Header) Len() int { return len(h.ends) }
+
+// SameTypes tells whether both headers have as many columns, with the same types.
+func (h *Header) SameTypes(other *Header) bool {
+	return slices.EqualFunc(h.formats, other.formats, func(a, b format) bool { return a.kind == b.kind })
+}
 
 // Add copies one column definition packet.
 func (h *Header) Add(packet []byte) error {

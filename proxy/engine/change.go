@@ -1,0 +1,159 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/switchyard-sql/switchyard/planbuilder/lexer"
+	"github.com/switchyard-sql/switchyard/planbuilder/plan"
+	"github.com/switchyard-sql/switchyard/proxy/wire"
+	"github.com/switchyard-sql/switchyard/vschema"
+)
+
+// changer updates or deletes the rows of one table by their keys.
+type changer struct {
+	*execution
+	*plan.Target
+	node   *plan.Change
+	counts *updateCounts
+	duties plan.Duties
+	// settles says that the change touches what the proxy has duties for.
+	settles bool
+	seen    map[string]bool
+
+	// The batch holds rows that one statement for each shard can change, since they get the same assignments.
+	assignments   []byte
+	before, after []storedRow
+	// unsettled are the rows that have been changed since the duties were last done.
+	unsettledBefore, unsettledAfter []storedRow
+}
+
+// change reads and locks all the rows before it changes any, so that it never meets a row twice.
+func (x *execution) change(node *plan.Change) (wire.OK, error) {
+	var counts updateCounts
+	err := x.atomically(func() error {
+		rows, err := x.spooled(node.Rows)
+		if err != nil {
+			return err
+		}
+		for _, target := range node.Targets {
+			c := &changer{execution: x, Target: target, node: node, counts: &counts, duties: plan.DutiesOf(target.Table), seen: map[string]bool{}}
+			c.settles = node.Deletes && len(c.duties.Lookups) > 0 || slices.ContainsFunc(c.duties.Watched(c.Table), func(w *vschema.Column) bool {
+				return !node.Deletes && (w.Generated || slices.Contains(c.Assigned, w))
+			})
+			if err := c.changeAll(rows); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return counts.ok(!node.Deletes), err
+}
+
+func (c *changer) changeAll(rows *spool) error {
+	for rows.rewind(); ; {
+		row, err := rows.next()
+		if row == nil {
+			return cmp.Or(err, c.flush(true))
+		}
+		// An outer join may have found no row of this table.
+		if row[c.Before[c.Identity[0]]] != nil {
+			if err := c.add(literals(rows.header, row)); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+func (c *changer) add(cells [][]byte) error {
+	before := storedRow{values: map[*vschema.Column][]byte{}}
+	after := storedRow{values: map[*vschema.Column][]byte{}}
+	for column, cell := range c.Before {
+		before.values[column], after.values[column] = cells[cell], cells[cell]
+	}
+	for column, cell := range c.After {
+		after.values[column] = cells[cell]
+	}
+	var err error
+	if before.shard, err = c.homeOfRow(c.Table, before); err != nil {
+		return err
+	}
+	after.shard = before.shard
+	if c.Repeats {
+		key := fmt.Sprint(before.shard.Index, string(before.tuple(c.Identity)))
+		if c.seen[key] {
+			return nil
+		}
+		c.seen[key] = true
+		if err := c.charge(rowSize(wire.TextRow(key))); err != nil {
+			return err
+		}
+	}
+	assignments := c.text(c.Assignments, cells...)
+	// A batch is excused from foreign keys as a whole, so it must not mix rows that move with rows that stay.
+	alone := c.settles && len(c.Table.Schema.ForeignKeys) > 0
+	if alone || string(assignments) != string(c.assignments) || len(c.before) >= c.config.BatchRows {
+		if err := c.flush(false); err != nil {
+			return err
+		}
+	}
+	c.assignments, c.before, c.after = assignments, append(c.before, before), append(c.after, after)
+	return nil
+}
+
+func (c *changer) flush(last bool) error {
+	if len(c.before) > 0 {
+		if err := c.writeBatch(); err != nil {
+			return err
+		}
+	}
+	if c.settles {
+		c.unsettledBefore, c.unsettledAfter = append(c.unsettledBefore, c.before...), append(c.unsettledAfter, c.after...)
+	}
+	c.before, c.after = nil, nil
+	if len(c.unsettledBefore) == 0 || !last && len(c.unsettledBefore) < c.config.BatchRows {
+		return nil
+	}
+	before, after := c.unsettledBefore, c.unsettledAfter
+	c.unsettledBefore, c.unsettledAfter = nil, nil
+	switch {
+	case !c.node.Deletes && c.node.Ignore:
+		return c.settle(c.Table, before, slices.Concat(after, before))
+	case !c.node.Deletes:
+		return c.settle(c.Table, before, after)
+	}
+	return c.keepLookups(c.Table, before, nil)
+}
+
+func (c *changer) writeBatch() error {
+	table, ignore := lexer.QuoteName(c.Table.Name), map[bool]string{true: "ignore "}[c.node.Ignore]
+	head := fmt.Sprintf("delete %sfrom %s", ignore, table)
+	if !c.node.Deletes {
+		head = fmt.Sprintf("update %s%s%s set %s", c.hint(), ignore, table, c.assignments)
+	}
+	writes := c.byIdentity(c.Table, head, c.before)
+	if err := c.writeAll(writes, c.plan.Effects.SetsInsertID); err != nil {
+		return err
+	}
+	if c.Table.Kind == vschema.Reference {
+		writes = writes[:1]
+	}
+	for _, w := range writes {
+		c.counts.add(w.ok)
+	}
+	return nil
+}
+
+// hint excuses rows that are about to move from their foreign keys: their new
+// parents are on their new shard, which checks them when the rows arrive.
+func (c *changer) hint() string {
+	schema := c.Table.Schema
+	if len(schema.ForeignKeys) == 0 || len(schema.ReferencedBy) > 0 || slices.ContainsFunc(c.after, func(row storedRow) bool {
+		home, err := c.homeOfRow(c.Table, row)
+		return err != nil || home == row.shard
+	}) {
+		return ""
+	}
+	return noForeignKeyChecks
+}
