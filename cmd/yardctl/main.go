@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/switchyard-sql/switchyard/proxy/admin"
-	"github.com/switchyard-sql/switchyard/proxy/backend"
 	"github.com/switchyard-sql/switchyard/proxy/config"
 	"github.com/switchyard-sql/switchyard/topo"
 )
@@ -60,16 +59,16 @@ func connected(run action) func(*cobra.Command, []string) error {
 		if err != nil {
 			return err
 		}
-		secure, err := settings.Backend.TLS.Load()
+		login, err := settings.Shards()
 		if err != nil {
-			return fmt.Errorf("backend.tls: %w", err)
+			return err
 		}
 		store, err := topo.Open(options)
 		if err != nil {
 			return err
 		}
 		defer store.Close()
-		cluster := admin.New(store, backend.Config{User: settings.Backend.User, Password: settings.Backend.Password, TLS: secure}, os.Stderr)
+		cluster := admin.New(store, login, os.Stderr)
 		defer cluster.Close()
 		return run(cmd.Context(), cluster, args)
 	}
