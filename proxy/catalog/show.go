@@ -13,8 +13,7 @@ import (
 	"github.com/switchyard-sql/switchyard/proxy/wire"
 )
 
-// Answer is a result, or else a SELECT whose result the client is to get. The SELECT takes the
-// statement's parameters.
+// Answer is a result, or else a SELECT whose result the client is to get.
 type Answer struct {
 	Result *wire.Table
 	Select string
@@ -166,15 +165,10 @@ func (sh *show) grants() (Answer, error) {
 	return Answer{Result: result}, nil
 }
 
-// relayable reports whether a shard may be handed text that the client wrote.
-func (sh *show) relayable(text []byte) bool {
-	return sh.stmt.Params == 0 && session.IsPlain(text, sh.stmt.Mode)
-}
-
 func (sh *show) aboutMySQL(ctx context.Context) (Answer, error) {
-	if !sh.relayable(sh.stmt.SQL) {
+	if !session.IsPlain(sh.stmt.SQL, sh.stmt.Mode) {
 		return Answer{}, mysql.NewError(mysql.ER_NOT_SUPPORTED_YET,
-			"This SHOW takes no function, subquery or parameter; select from information_schema instead")
+			"This SHOW takes no function or subquery; select from information_schema instead")
 	}
 	conn, err := sh.session.AnyShard(ctx)
 	if err != nil {

@@ -107,7 +107,7 @@ func (sh *show) tableAndFilter(ctx context.Context) (e entry, f filter, err erro
 // ofTable asks a shard where it can, since only that sees temporary tables.
 func (sh *show) ofTable(ctx context.Context, what string, l listing, e entry, f filter) (Answer, error) {
 	mode := sh.stmt.Mode
-	if e.storedView() || !sh.relayable([]byte(f.condition)) {
+	if e.storedView() || !session.IsPlain([]byte(f.condition), mode) {
 		return Answer{Select: l.where("table_schema", e.name.Keyspace, mode).where("table_name", e.name.Table, mode).sql(f, mode)}, nil
 	}
 	if sh.extended {
