@@ -173,7 +173,7 @@ func (e emitter) item(it *item, outermost bool) plan.Template {
 	switch {
 	case it.alias != "" && !outermost:
 		return sql("% as %", text, name(it.alias))
-	case e.finisher == nil && c != nil && c.sqlName == it.name && it.name != "", it.name == "" && !outermost:
+	case e.finisher == nil && c != nil && c.sqlName == it.name && it.name != "", it.name == "" && !outermost, it.label == nil:
 		return text
 	}
 	return sql("% as %", text, it.label)

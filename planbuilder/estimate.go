@@ -111,3 +111,12 @@ func hasUniqueKey(schema *vschema.TableSchema, columns []string) bool {
 		})
 	})
 }
+
+// callCost is what it costs to ask a route's shards at all, in rows.
+func callCost(r *route) float64 {
+	const rowsPerCall = 20
+	if r == nil || r.best().singleShard() {
+		return rowsPerCall
+	}
+	return rowsPerCall * float64(len(r.best().Keyspace.Shards))
+}

@@ -116,9 +116,10 @@ func (f *finisher) index(c *column) {
 // orderInputs runs the input with the fewest rows first, counting what the keys of earlier ones take off.
 func (f *finisher) orderInputs() []*plan.Input {
 	rows := map[*input]float64{}
+	cost := func(in *input) float64 { return f.reducedRows(in, rows) + callCost(in.route) }
 	var ordered []*input
 	for left := slices.Clone(f.inputs); len(left) > 0; {
-		next := slices.MinFunc(left, func(x, y *input) int { return cmp.Compare(f.reducedRows(x, rows), f.reducedRows(y, rows)) })
+		next := slices.MinFunc(left, func(x, y *input) int { return cmp.Compare(cost(x), cost(y)) })
 		rows[next] = f.reducedRows(next, rows)
 		ordered, left = append(ordered, next), slices.DeleteFunc(left, func(in *input) bool { return in == next })
 	}
