@@ -55,9 +55,9 @@ func (c *client) dispatch(ctx context.Context, q engine.Query, out wire.Sink) (w
 		return c.executeNamed(ctx, stmt, out)
 	case "show", "describe", "desc", "explain":
 		return c.show(ctx, stmt, out)
-	case "create", "alter", "drop", "rename", "truncate", "analyze", "optimize", "check":
+	case "create", "alter", "drop", "rename", "truncate", "analyze", "optimize", "check", "repair":
 		if !stmt.Cursor().Accept("drop", "prepare") {
-			return wire.OK{}, notSupported("DDL")
+			return c.server.ddl.Execute(ctx, c.session, stmt, out)
 		}
 	}
 	return wire.OK{}, c.control(ctx, stmt)

@@ -13,6 +13,7 @@ import (
 	"github.com/switchyard-sql/switchyard/proxy/backend"
 	"github.com/switchyard-sql/switchyard/proxy/catalog"
 	"github.com/switchyard-sql/switchyard/proxy/config"
+	"github.com/switchyard-sql/switchyard/proxy/ddl"
 	"github.com/switchyard-sql/switchyard/proxy/engine"
 	"github.com/switchyard-sql/switchyard/proxy/schema"
 	"github.com/switchyard-sql/switchyard/proxy/sequence"
@@ -86,7 +87,7 @@ func (s *server) runOn(ctx context.Context, store *topo.Store, hooks Hooks) erro
 	coordinator := txn.New(txn.Config{
 		Cluster: cluster, Pools: pools, VSchema: s.vschema, IdleTimeout: cfg.Limits.IdleTransaction, Locks: locks, Log: slog.Default(),
 	})
-	s.assemble(pools, coordinator)
+	s.assemble(store, pools, coordinator)
 
 	var background sync.WaitGroup
 	defer background.Wait()
@@ -98,7 +99,7 @@ func (s *server) runOn(ctx context.Context, store *topo.Store, hooks Hooks) erro
 	return s.listen(ctx, hooks.Ready)
 }
 
-func (s *server) assemble(pools *backend.Pools, coordinator *txn.Coordinator) {
+func (s *server) assemble(store *topo.Store, pools *backend.Pools, coordinator *txn.Coordinator) {
 	cfg, ids := s.config, sequence.New(pools, s.schemas.Router)
 	s.sessions = &session.Environment{
 		Pools: pools, Coordinator: coordinator, VSchema: s.vschema, CopyLag: cfg.CopyLag, MaxPacket: int(cfg.Limits.PacketSize),
@@ -107,6 +108,7 @@ func (s *server) assemble(pools *backend.Pools, coordinator *txn.Coordinator) {
 	s.engine = engine.New(engine.Config{
 		QueryMemory: int64(cfg.Limits.QueryMemory), ProcessMemory: int64(cfg.Limits.ProcessMemory), BatchRows: cfg.BatchRows,
 	}, s.schemas, ids, s)
+	s.ddl = &ddl.Executor{Store: store, Schemas: s.schemas, IDs: ids, Describe: s.engine.Describe, Write: s.write}
 }
 
 func (s *server) vschema() *vschema.VSchema { return s.schemas.Router().VSchema }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/switchyard-sql/switchyard/proxy/catalog"
 	"github.com/switchyard-sql/switchyard/proxy/config"
+	"github.com/switchyard-sql/switchyard/proxy/ddl"
 	"github.com/switchyard-sql/switchyard/proxy/engine"
 	"github.com/switchyard-sql/switchyard/proxy/schema"
 	"github.com/switchyard-sql/switchyard/proxy/session"
@@ -39,6 +40,7 @@ type server struct {
 	sessions *session.Environment
 	engine   *engine.Engine
 	catalog  *catalog.Catalog
+	ddl      *ddl.Executor
 
 	started         time.Time
 	ready, draining atomic.Bool

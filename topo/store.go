@@ -20,14 +20,18 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
 
+	"go.etcd.io/etcd/api/v3/etcdserverpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 )
 
 // DefaultPrefix starts all keys unless Options has another.
@@ -124,7 +128,21 @@ func (s *Store) list(ctx context.Context, dir string) (*clientv3.GetResponse, er
 }
 
 func (s *Store) failed(step string, err error) error {
+	if errors.Is(err, context.DeadlineExceeded) && s.client != nil {
+		err = cmp.Or(s.connectionError(), err)
+	}
 	return fmt.Errorf("%s: %s: %w", s.where, step, err)
+}
+
+// connectionError tells why there is no connection, which the client keeps to itself while it retries.
+func (s *Store) connectionError() error {
+	ctx, cancel := context.WithTimeout(context.Background(), retryDelay)
+	defer cancel()
+	_, err := etcdserverpb.NewMaintenanceClient(s.client.ActiveConnection()).Status(ctx, &etcdserverpb.StatusRequest{})
+	if status.Code(err) != codes.Unavailable {
+		return nil
+	}
+	return errors.New(status.Convert(err).Message())
 }
 
 // pause waits a moment before a retry, and reports whether ctx is still alive.

@@ -54,6 +54,11 @@ func sessionValue(tokens []lexer.Token, owns func(string) bool) (name string, le
 	return "", 0
 }
 
+// UsesSession reports whether the statement asks for a value that only the proxy knows.
+func (o *Outline) UsesSession() bool {
+	return slices.ContainsFunc(o.tokens, func(t token) bool { return t.session != "" })
+}
+
 // calls reports whether token i calls one of the built-in functions, which answer to quoted names too.
 func (o *Outline) calls(i int, functions ...string) bool {
 	return o.tokens[i].IsName() && o.is(i+1, "(") && slices.Contains(functions, strings.ToLower(o.tokens[i].Name()))

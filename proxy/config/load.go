@@ -1,12 +1,16 @@
 package config
 
 import (
+	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/go-viper/mapstructure/v2"
@@ -41,7 +45,11 @@ func load(file string, flags *pflag.FlagSet) (*Config, error) {
 			return nil, err
 		}
 	}
-	for _, key := range keys(reflect.TypeFor[Config](), "") {
+	known := keys(reflect.TypeFor[Config](), "")
+	unknown := slices.DeleteFunc(settings.AllKeys(), func(key string) bool {
+		return slices.ContainsFunc(known, func(k string) bool { return strings.HasPrefix(k+".", key+".") })
+	})
+	for _, key := range known {
 		settings.MustBindEnv(key, variablePrefix+strings.ToUpper(strings.ReplaceAll(key, ".", "_")))
 	}
 	for name, key := range flagKeys {
@@ -53,14 +61,20 @@ func load(file string, flags *pflag.FlagSet) (*Config, error) {
 	dir := filepath.Dir(file)
 	config := Default()
 	config.DataDir = config.DataDir.from(dir)
-	err := settings.UnmarshalExact(&config, func(decoder *mapstructure.DecoderConfig) {
-		decoder.TagName = tagName
+	var decoded mapstructure.Metadata
+	err := settings.Unmarshal(&config, func(decoder *mapstructure.DecoderConfig) {
+		decoder.TagName, decoder.Metadata = tagName, &decoded
 		decoder.DecodeHook = textParser{dir: dir}.parse
 	})
 	if err != nil {
-		return nil, err
+		return nil, cmp.Or(errors.Unwrap(err), err) // the list of causes, without the library's heading
 	}
-	return &config, config.finish()
+	// Viper sees the keys that have no value, and the decoder those inside lists.
+	var faults []error
+	for _, key := range slices.Compact(slices.Sorted(slices.Values(append(unknown, decoded.Unused...)))) {
+		faults = append(faults, fmt.Errorf("unknown key %s", key))
+	}
+	return &config, errors.Join(append(faults, config.finish())...)
 }
 
 func mergeFile(settings *viper.Viper, file string) error {
@@ -80,8 +94,15 @@ func mergeFile(settings *viper.Viper, file string) error {
 func parseYAML[T any](text []byte) (T, error) {
 	var root yaml.Node
 	var value T
-	if err := yaml.Unmarshal(text, &root); err != nil || root.IsZero() {
+	parser := yaml.NewDecoder(bytes.NewReader(text))
+	if err := parser.Decode(&root); errors.Is(err, io.EOF) {
+		return value, nil
+	} else if err != nil {
 		return value, err
+	}
+	var next any
+	if err := parser.Decode(&next); next != nil || err != nil && !errors.Is(err, io.EOF) {
+		return value, errors.New("a second document, or stray text, follows the first")
 	}
 	normalize(&root)
 	return value, root.Decode(&value)
