@@ -93,7 +93,7 @@ func TestCatalogLooksLikeOneServer(t *testing.T) {
 		select table_schema, table_name, view_definition from information_schema.views where table_schema = "$db";
 		select trigger_schema, trigger_name, event_object_table from information_schema.triggers where trigger_schema = '$db';
 		select specific_schema, parameter_name from information_schema.parameters where specific_schema = '$db';
-		select engine from information_schema.engines where support = 'DEFAULT';
+		select ENGINE from information_schema.engines where support = 'DEFAULT';
 	`) {
 		for _, protocol := range []harness.Protocol{harness.Text, harness.Prepared} {
 			got, want := resultText(pair.Proxy, protocol, sql, ks.Name), resultText(pair.Oracle, protocol, sql, ks.Oracle.Physical)
