@@ -68,7 +68,9 @@ func TestLoginsAndReloadedUsers(t *testing.T) {
 		t.Errorf("the old password gives error %d", got)
 	}
 
-	edited := strings.NewReplacer(`"admin"`, `"read-only"`, `"open"`, `"renamed"`).Replace(harness.ReadFile(t, proxy.ConfigFile))
+	text, err := os.ReadFile(proxy.ConfigFile)
+	harness.Check(t, err)
+	edited := strings.NewReplacer(`"admin"`, `"read-only"`, `"open"`, `"renamed"`).Replace(string(text))
 	harness.Check(t, os.WriteFile(proxy.ConfigFile, []byte(edited), 0o600))
 	proxy.Signal(syscall.SIGHUP)
 	harness.Eventually(t, "the removed user is disconnected", func() bool { return open.Ping() != nil })
@@ -167,7 +169,7 @@ func newCertificate(t *testing.T) certificate {
 
 func TestTLS(t *testing.T) {
 	cert := newCertificate(t)
-	server := harness.StartMySQL(t, "--tls-version=TLSv1.3", "--ssl-cert="+cert.certFile, "--ssl-key="+cert.keyFile)
+	server := harness.StartMySQL(t, "--performance-schema=1", "--ssl-cert="+cert.certFile, "--ssl-key="+cert.keyFile)
 	cluster := harness.New(t, server.Login)
 	ks := addPeople(t, cluster)
 	config := withBackend(cluster, harness.Config{"tls": harness.Config{"ca_file": cert.certFile}})

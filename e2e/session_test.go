@@ -170,7 +170,7 @@ select @@character_set_client, @@character_set_results, @@collation_connection`)
 }
 
 func TestWarnings(t *testing.T) {
-	pair := people(t).Compare(t)
+	pair := people(t).Compare(t, oldEOF) // go-mysql reads the count only from such a packet.
 	if got := pair.CheckAs(t, harness.Text, "select cast(name as signed) from person").Warnings; got != 4 {
 		t.Errorf("got %d warnings from two shards, want 4", got)
 	}

@@ -51,6 +51,8 @@ func (c *client) dispatch(ctx context.Context, q engine.Query, out wire.Sink) (w
 		return wire.OK{}, err
 	}
 	switch stmt.Verb {
+	case "prepare":
+		return wire.OK{Info: "Statement prepared"}, c.prepareNamed(ctx, stmt)
 	case "execute":
 		return c.executeNamed(ctx, stmt, out)
 	case "show", "describe", "desc", "explain":
@@ -82,8 +84,6 @@ func (c *client) control(ctx context.Context, stmt *lexer.Statement) error {
 		return c.use(stmt)
 	case "kill":
 		return c.killStatement(ctx, stmt)
-	case "prepare":
-		return c.prepareNamed(ctx, stmt)
 	case "deallocate", "drop":
 		return c.deallocate(stmt)
 	}

@@ -77,8 +77,7 @@ func (c *Conn) Send(r Request) error {
 
 func (c *Conn) send(r Request) {
 	c.applySettings()
-	// MySQL does not report this way of assigning to a user variable.
-	c.tainted = c.tainted || bytes.Contains(r.SQL, []byte(":=")) && bytes.Contains(r.SQL, []byte("@"))
+	c.tainted = c.tainted || mayAssignUnreported(r.SQL)
 	if !r.Binary {
 		c.write(append(c.stream.BeginCommand(mysql.COM_QUERY), r.SQL...), expected{kind: textReply})
 		return
@@ -89,6 +88,22 @@ func (c *Conn) send(r Request) {
 		return
 	}
 	c.write(wire.AppendExecute(c.stream.BeginCommand(mysql.COM_STMT_EXECUTE), id, r.Params), expected{kind: binaryReply})
+}
+
+// mayAssignUnreported looks for "@a :=" and "INTO @a", which MySQL leaves out of its reports of changed state.
+// It errs towards yes, as for an at sign that follows a comment.
+func mayAssignUnreported(sql []byte) bool {
+	if bytes.IndexByte(sql, '@') < 0 {
+		return false
+	}
+	for before := range bytes.SplitSeq(sql[:bytes.LastIndexByte(sql, '@')], []byte("@")) {
+		before = bytes.TrimRight(before, " \t\r\v\f")
+		if end := before[max(0, len(before)-len("into")):]; bytes.EqualFold(end, []byte("into")) ||
+			bytes.HasSuffix(end, []byte("*/")) || bytes.HasSuffix(end, []byte("\n")) {
+			return true
+		}
+	}
+	return bytes.Contains(sql, []byte(":="))
 }
 
 // Defer queues a statement whose OK is consumed silently. If it fails, so do the next Receive and the connection.

@@ -116,6 +116,8 @@ func (s setting) appendTo(dst []byte) []byte {
 	}
 	if s.literal != "" {
 		literal = s.literal
+	} else if s.name == "foreign_key_checks" || s.name == "unique_checks" {
+		literal = "@@global." + s.name // MySQL 8.4 turns these two off when told DEFAULT.
 	}
 	return append(append(append(dst, '='), literal...), ',')
 }

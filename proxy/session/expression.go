@@ -17,7 +17,7 @@ func IsPlain(expression []byte, mode lexer.Mode) bool {
 	var previous lexer.Token
 	for _, t := range lexer.Tokens(expression, mode) {
 		calls := t.Is("(") && previous.IsName() && !previous.IsAny("in", "and", "or", "not", "like")
-		if calls || t.IsAny("select", "table", "values", ":=", "current_user") {
+		if calls || t.IsAny("select", "table", "values", ".", ":=", "current_user") {
 			return false
 		}
 		if _, name := cutScope(t.Name()); t.Kind == lexer.SystemVariable && OwnsVariable(name) {

@@ -39,11 +39,16 @@ func (s *Session) ReadBack(conn *backend.Conn, userVariables []string) error {
 // ReadBackAll is ReadBack after a stored procedure, which may also have assigned variables that its call does not name.
 func (s *Session) ReadBackAll(conn *backend.Conn, named []string) error {
 	s.CollectWarnings(conn)
-	// Without performance_schema, or the right to read it, the named ones must do.
-	if table, err := conn.Query("SELECT variable_name FROM performance_schema.user_variables_by_thread " +
-		"WHERE thread_id = PS_CURRENT_THREAD_ID() LIMIT 100000"); err == nil {
-		for _, row := range table.Rows {
-			named = append(named, string(row[0]))
+	routines, err := conn.Query("SELECT CAST(routine_definition AS BINARY), CAST(sql_mode AS BINARY) FROM information_schema.routines " +
+		"WHERE routine_schema = DATABASE() AND routine_definition LIKE '%@%' LIMIT 100000")
+	if err != nil {
+		return err
+	}
+	for _, routine := range routines.Rows { // All of them, since one may call another.
+		for _, t := range lexer.Tokens(routine[0], lexer.ParseMode(string(routine[1]))) {
+			if t.Kind == lexer.UserVariable {
+				named = append(named, t.Name())
+			}
 		}
 	}
 	slices.Sort(named)
