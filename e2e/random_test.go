@@ -137,7 +137,21 @@ func (r randomRun) report(c randsql.Case, difference string) string {
 		difference = next
 		return true
 	})
-	return c.String() + "=> " + difference
+	return c.String() + "=> " + difference + r.plans(c)
+}
+
+// plans explains the statements of a case, which mostly shows what went wrong.
+func (r randomRun) plans(c randsql.Case) string {
+	var lines strings.Builder
+	for _, s := range c.Statements {
+		s.SQL, s.Loose = "explain "+s.SQL, nil
+		for _, row := range randomAnswer(r.got, s).Rows {
+			if !strings.Contains(row[0], "chosen: ") {
+				lines.WriteString("\n" + row[0])
+			}
+		}
+	}
+	return lines.String()
 }
 
 // difference runs a case on one server and on the oracle.

@@ -40,8 +40,10 @@ func (f *finisher) equalityEdges(p *predicate, l *layout) {
 	if left, right, ok := f.equated(p.expr); ok {
 		f.addEdge(left, f.filtered(right, l))
 		f.addEdge(right, f.filtered(left, l))
-		f.index(left)
-		f.index(right)
+		if left.typ.comparesLike(right.typ) {
+			f.index(left)
+			f.index(right)
+		}
 	}
 }
 

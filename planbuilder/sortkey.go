@@ -66,7 +66,8 @@ func (s *sorter) groupBy(k key) bool {
 		(t.declared == nil || t.declared.MaxBytes > longestGroupedText) {
 		return false
 	}
-	return !s.inspect(k.expr).volatile && s.sortBy(k)
+	// Grouping and sorting by a BIT column at once, MySQL returns it as a number.
+	return !s.inspect(k.expr).volatile && s.typeOf(k.expr).class != vschema.ClassBit && s.sortBy(k)
 }
 
 func (s *sorter) comparable(k key) (plan.SortKey, bool) {

@@ -133,7 +133,7 @@ func (c *changer) writeBatch() error {
 		head = fmt.Sprintf("update %s%s%s set %s", c.hint(), ignore, table, c.assignments)
 	}
 	writes := c.byIdentity(c.Table, head, c.before)
-	if err := c.writeAll(writes, c.plan.Effects.SetsInsertID); err != nil {
+	if err := c.writeTable(c.Table, writes, c.plan.Effects.SetsInsertID); err != nil {
 		return err
 	}
 	if c.Table.Kind == vschema.Reference {

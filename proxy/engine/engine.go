@@ -27,6 +27,8 @@ import (
 	"github.com/switchyard-sql/switchyard/routing"
 )
 
+const deadlockRetries = 3
+
 // Config bounds what statements may use.
 type Config struct {
 	// QueryMemory and ProcessMemory bound the bytes that one statement, and all together, may hold.
@@ -101,7 +103,11 @@ func (x *execution) execute(out wire.Sink) (wire.OK, error) {
 	router := x.schemas.Router()
 	ok, err := x.planAndRun(router, out)
 	if err != nil && !x.answered && x.learns(router, err) {
-		return x.planAndRun(x.schemas.Router(), out)
+		ok, err = x.planAndRun(x.schemas.Router(), out)
+	}
+	// Statements that one MySQL would queue can deadlock across shards. The loser has left nothing behind.
+	for retries := 0; retries < deadlockRetries && x.ownTransaction && hasCode(err, mysql.ER_LOCK_DEADLOCK); retries++ {
+		ok, err = x.planAndRun(x.schemas.Router(), out)
 	}
 	return ok, err
 }

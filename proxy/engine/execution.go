@@ -50,6 +50,10 @@ type statementState struct {
 	timestamp string
 	// inner marks a statement that the engine wrote itself; atomic, one that runs inside Atomically.
 	inner, atomic bool
+	// ownTransaction says that the statement was a transaction of its own, of several steps.
+	ownTransaction bool
+	// quiet drops the shards' warnings: those of inner statements, and all but one copy's.
+	quiet bool
 	// answered says that the client has been sent part of a result.
 	answered bool
 	// countedRows says that SQL_CALC_FOUND_ROWS has set FOUND_ROWS().
@@ -96,7 +100,8 @@ func (x *execution) rescan(sql []byte) error {
 func (x *execution) runInner(sql string) (*wire.Table, wire.OK, error) {
 	inner := x.begin(x.ctx, x.session, Query{})
 	defer inner.end()
-	inner.inner, inner.raw, inner.atomic, inner.timestamp, inner.trace = true, true, x.atomic, x.timestamp, x.trace
+	inner.inner, inner.quiet, inner.raw = true, true, true
+	inner.atomic, inner.timestamp, inner.trace = x.atomic, x.timestamp, x.trace
 	if err := inner.rescan([]byte(sql)); err != nil {
 		return nil, wire.OK{}, err
 	}
@@ -175,8 +180,8 @@ func (x *execution) adjust(conn *backend.Conn) {
 }
 
 func (x *execution) release(conn *backend.Conn) {
-	if x.inner {
-		conn.TakeWarnings() // not the client's
+	if x.quiet {
+		conn.TakeWarnings()
 	}
 	x.session.Release(conn)
 }
@@ -193,7 +198,7 @@ func (x *execution) atomically(steps func() error) error {
 	if x.atomic {
 		return steps()
 	}
-	x.atomic = true
+	x.atomic, x.ownTransaction = true, !x.session.Txn.InTransaction()
 	defer func() { x.atomic = false }()
 	return x.session.Txn.Atomically(x.ctx, func() error {
 		defer x.releaseStreams()

@@ -160,7 +160,7 @@ func (x *execution) finisher(keyspace *vschema.Keyspace) (conn *backend.Conn, er
 
 func (x *execution) releaseFinisher(conn *backend.Conn, finish *plan.Finish) {
 	if len(finish.Inputs) > 0 && conn.Abandon() == nil {
-		if !x.inner {
+		if !x.quiet {
 			x.session.CollectWarnings(conn)
 		}
 		tables := make([]string, len(finish.Inputs))

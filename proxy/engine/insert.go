@@ -230,7 +230,7 @@ func (in *inserter) send(rows []newRow, to *vschema.Shard) (affected uint64, err
 			writes = append(writes, writeOf(shard, append(statements[i], in.tail...)))
 		}
 	}
-	if err := in.writeAll(writes, in.ids.asksShard(in, rows)); err != nil {
+	if err := in.writeTable(in.Table, writes, in.ids.asksShard(in, rows)); err != nil {
 		return 0, err
 	}
 	for _, w := range writes {

@@ -112,7 +112,8 @@ func (s *shipment) definition() string {
 		parts = append(parts, s.key("unique", index))
 	}
 	engine := "InnoDB"
-	if fitsMemory && width*int64(s.rows) <= largestInMemory {
+	// MySQL reads a MEMORY table of one row while it plans, on a path where it gets some subqueries wrong.
+	if fitsMemory && (s.rows > 1 || s.x == nil) && width*int64(s.rows) <= largestInMemory {
 		engine = "MEMORY"
 	}
 	return fmt.Sprintf("create temporary table %s (%s) engine=%s", s.Table, strings.Join(parts, ", "), engine)

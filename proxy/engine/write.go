@@ -25,6 +25,27 @@ func writeOf(shard *vschema.Shard, sql []byte) shardWrite {
 	return shardWrite{shard: shard, request: backend.Request{SQL: sql}}
 }
 
+// writeCopies runs the same statement on every copy of a reference table.
+// The first goes ahead, so that rival writers queue there and cannot deadlock over the rest.
+func (x *execution) writeCopies(writes []shardWrite, tracksID bool) error {
+	return x.atomically(func() error {
+		if err := x.writeAll(writes[:1], tracksID); err != nil {
+			return err
+		}
+		defer func(was bool) { x.quiet = was }(x.quiet)
+		x.quiet = true
+		return x.writeAll(writes[1:], false)
+	})
+}
+
+// writeTable runs statements on different shards of a table.
+func (x *execution) writeTable(table *vschema.Table, writes []shardWrite, tracksID bool) error {
+	if table.Kind == vschema.Reference && len(writes) > 1 {
+		return x.writeCopies(writes, tracksID)
+	}
+	return x.writeAll(writes, tracksID)
+}
+
 // writeAll runs statements on different shards in parallel, all or none.
 // With tracksID, it follows what they do to LAST_INSERT_ID().
 func (x *execution) writeAll(writes []shardWrite, tracksID bool) error {
@@ -102,8 +123,11 @@ func (x *execution) write(node *plan.Write) (wire.OK, error) {
 		}
 		writes[i] = shardWrite{shard: calls[i].shard, request: request}
 	}
-	verb := x.query.Statement.Verb
-	if err := x.writeAll(writes, x.plan.Effects.SetsInsertID || verb == "insert" || verb == "replace"); err != nil {
+	verb, run := x.query.Statement.Verb, x.writeAll
+	if node.Everywhere {
+		run = x.writeCopies
+	}
+	if err := run(writes, x.plan.Effects.SetsInsertID || verb == "insert" || verb == "replace"); err != nil {
 		return wire.OK{}, err
 	}
 	if len(writes) == 1 || node.Everywhere {
