@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -145,7 +146,13 @@ func (c *Conn) applySettings() {
 		return
 	}
 	c.applied = to
-	c.write(appendChange(c.stream.BeginCommand(mysql.COM_QUERY), from, to), expected{kind: silentReply})
+	command := c.stream.BeginCommand(mysql.COM_QUERY)
+	if strings.Contains(c.version, "MariaDB") {
+		command = appendChange(command, from.forMariaDB(), to.forMariaDB())
+	} else {
+		command = appendChange(command, from, to)
+	}
+	c.write(command, expected{kind: silentReply})
 	if c.pool == nil || c.busy() || from.systemIdentity == to.systemIdentity || c.pool.server.hasAccepted(to) {
 		return
 	}

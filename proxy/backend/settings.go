@@ -65,6 +65,16 @@ func (s *Settings) WithFoundRows() *Settings {
 	return &next
 }
 
+// forMariaDB renames the two variables that MariaDB 10 knows only as tx_isolation and tx_read_only.
+func (s *Settings) forMariaDB() *Settings {
+	for _, name := range []string{"isolation", "read_only"} {
+		if literal := s.Literal("transaction_" + name); literal != "" {
+			s = s.With("transaction_"+name, "").With("tx_"+name, literal)
+		}
+	}
+	return s
+}
+
 // Literal returns the value of a variable, or "" if it is not set.
 func (s *Settings) Literal(name string) string {
 	s = s.orEmpty()

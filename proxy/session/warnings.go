@@ -1,9 +1,11 @@
 package session
 
 import (
+	"bytes"
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
@@ -70,6 +72,13 @@ var statementWarnings = []uint16{
 	mysql.ER_ILLEGAL_HA, mysql.ER_PARSE_ERROR /* a bad hint */, 3719 /* utf8 */, 3720 /* NATIONAL */, 3778, /* utf8mb3 collation */
 }
 
+// isAboutOurSQL is true of a complaint about utf8mb3 that the client did not cause. MySQL gives names
+// that deprecated character set, so we spell it out in what we write for DATABASE() or information_schema.
+func (s *Session) isAboutOurSQL(c Condition) bool {
+	return slices.Contains(statementWarnings, c.Code) && strings.HasPrefix(c.Message, "'utf8mb3") &&
+		!bytes.Contains(bytes.ToLower(s.activity.SQL), []byte("utf8"))
+}
+
 // CollectWarnings takes the warnings of the connection's last reply, before another statement clears them.
 func (s *Session) CollectWarnings(conn *backend.Conn) {
 	count := int(conn.TakeWarnings())
@@ -80,7 +89,8 @@ func (s *Session) CollectWarnings(conn *backend.Conn) {
 		for _, row := range table.Rows {
 			code, _ := strconv.ParseUint(string(row[1]), 10, 16)
 			c := Condition{string(row[0]), uint16(code), conn.LogicalText(string(row[2]))}
-			if !slices.Contains(statementWarnings, c.Code) || !slices.Contains(s.diagnostics.current.List, c) {
+			repeated := slices.Contains(statementWarnings, c.Code) && slices.Contains(s.diagnostics.current.List, c)
+			if !repeated && !s.isAboutOurSQL(c) {
 				s.diagnostics.add(c)
 			}
 		}
