@@ -84,7 +84,7 @@ func TestDDLAnswersAsMySQL(t *testing.T) {
 			rollback;
 			select count(*) from t;
 			drop table plain, child, t, country;
-			show tables;`)
+			select count(*) from information_schema.tables where table_schema = database();`)
 	}
 }
 
@@ -341,18 +341,19 @@ func TestDDLCannotReachTheServer(t *testing.T) {
 	ks := harness.Shared(t).Keyspace(t, harness.Spec{Schema: "create table t (id int)"})
 	conn, physical := ks.Connect(t), ks.Oracle.Physical
 	for sql, code := range map[string]uint16{
-		"create user someone":                                              1227,
-		"create table x (n int) data directory = '/nowhere'":               1227,
-		"create table x as select load_file('/nowhere')":                   1227,
-		"create procedure p() set global sort_buffer_size = default":       1227,
-		"create procedure p() begin prepare s from 'do 1'; execute s; end": 1227,
-		"create procedure p() select user from mysql.user":                 1044,
-		"create procedure p() select * from " + physical + ".t":            1044,
-		"create table x like " + physical + ".t":                           1049,
-		"create table " + ks.Shards[0].Physical + ".x (n int)":             1049,
-		"create table mysql.x (n int)":                                     1044,
-		"create view v as select user from mysql.user":                     1049,
-		"create table _switchyard_x (n int)":                               1103,
+		"create user someone":                                                  1227,
+		"create table x (n int) data directory = '/nowhere'":                   1227,
+		"create table x as select load_file('/nowhere')":                       1227,
+		"create procedure p() set global sort_buffer_size = default":           1227,
+		"create procedure p() begin prepare s from 'do 1'; execute s; end":     1227,
+		"create procedure p() select user from mysql.user":                     1044,
+		"create procedure p() select * from " + physical + ".t":                1044,
+		"create procedure p() select * from t, " + physical + ".t " + physical: 1044,
+		"create table x like " + physical + ".t":                               1049,
+		"create table " + ks.Shards[0].Physical + ".x (n int)":                 1049,
+		"create table mysql.x (n int)":                                         1044,
+		"create view v as select user from mysql.user":                         1049,
+		"create table _switchyard_x (n int)":                                   1103,
 	} {
 		conn.Fails(t, code, sql)
 	}

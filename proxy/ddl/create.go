@@ -124,12 +124,15 @@ func (r *request) create(ctx context.Context, c creation) (ok wire.OK, err error
 	if ok, err = r.roll(ctx, plan, everywhere(sql)); err != nil {
 		return ok, err
 	}
-	r.renumbered = append(r.renumbered, nameOf(c.table))
-	if shards := c.table.Keyspace.Shards; len(shards) > 1 && !c.table.Declared && r.aimedShard(c.table.Keyspace) == nil {
-		r.session.Warn(mysql.ER_UNKNOWN_ERROR, fmt.Sprintf(
-			"Table %s is not in the VSchema, so it was created pinned to shard %s; list it there to spread it", c.table, plan.first[0]))
-	}
+	r.renumbered, r.created = append(r.renumbered, nameOf(c.table)), c.table
 	return ok, nil
+}
+
+func (r *request) warnIfPinned(table *vschema.Table) {
+	if table != nil && len(table.Keyspace.Shards) > 1 && !table.Declared && r.aimedShard(table.Keyspace) == nil {
+		r.session.Warn(mysql.ER_UNKNOWN_ERROR, fmt.Sprintf(
+			"Table %s is not in the VSchema, so it was created pinned to shard %s; list it there to spread it", table, table.Shards()[0]))
+	}
 }
 
 func (r *request) isMissing(ctx context.Context, c creation, shard *vschema.Shard) (bool, error) {

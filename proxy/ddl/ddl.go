@@ -10,6 +10,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
@@ -45,11 +46,18 @@ type request struct {
 	viewEdits []func(*topo.Change)
 	// renumbered holds the tables whose generated ids may start from another value now.
 	renumbered []routing.Name
+	created    *vschema.Table
+	// databases holds, in lower case, all on the shards' servers. It is read only for stored programs.
+	databases map[string]bool
+	started   time.Time
 }
 
 // Execute runs a statement. Only ANALYZE and its kin write rows to out.
 func (e *Executor) Execute(ctx context.Context, s *session.Session, stmt *lexer.Statement, out wire.Sink) (wire.OK, error) {
-	r := &request{Executor: e, session: s, router: e.Schemas.Router(), cursor: stmt.Cursor(), mode: stmt.Mode, touched: map[string]bool{}}
+	r := &request{
+		Executor: e, session: s, router: e.Schemas.Router(), cursor: stmt.Cursor(), mode: stmt.Mode,
+		touched: map[string]bool{}, started: time.Now(),
+	}
 	if stmt.Params > 0 {
 		return wire.OK{}, unsupported("DDL cannot take parameters")
 	}
@@ -65,6 +73,9 @@ func (e *Executor) Execute(ctx context.Context, s *session.Session, stmt *lexer.
 		}
 	}
 	ok, err := r.dispatch(ctx, out)
+	if err == nil {
+		r.warnIfPinned(r.created)
+	}
 	return ok, r.finish(ctx, err)
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/switchyard-sql/switchyard/planbuilder/lexer"
 	"github.com/switchyard-sql/switchyard/proxy/session"
 	"github.com/switchyard-sql/switchyard/proxy/wire"
+	"github.com/switchyard-sql/switchyard/vschema"
 )
 
 // defineProgram creates, alters or drops a procedure, function, trigger or event.
@@ -21,6 +22,9 @@ func (r *request) defineProgram(ctx context.Context, verb, kind string) (ok wire
 	}
 	keyspace, err := r.keyspace(name.Keyspace, session.Admin)
 	if err != nil {
+		return ok, err
+	}
+	if err := r.readDatabases(ctx, keyspace); err != nil {
 		return ok, err
 	}
 	rest, err := r.localize(r.cursor.Rest(), keyspace)
@@ -51,6 +55,20 @@ func (r *request) defineProgram(ctx context.Context, verb, kind string) (ok wire
 	return r.roll(ctx, canaryFirst(shards), everywhere(head+lexer.QuoteName(name.Table)+" "+rest))
 }
 
+// readDatabases lets localize tell a database from an alias, since nobody parses a program's body.
+func (r *request) readDatabases(ctx context.Context, keyspace *vschema.Keyspace) error {
+	r.databases = map[string]bool{}
+	for _, answer := range r.send(ctx, r.keyspaceShards(keyspace), everywhere("SHOW DATABASES")) {
+		if answer.err != nil {
+			return answer.err
+		}
+		for _, row := range answer.rows.Rows {
+			r.databases[strings.ToLower(string(row[0]))] = true
+		}
+	}
+	return nil
+}
+
 // A stored program runs with the backend account's rights, so it may not hold what clients may not send.
 var serverVerbs = []string{
 	"grant", "revoke", "shutdown", "restart", "kill", "flush", "reset", "purge", "install", "uninstall", "clone", "binlog", "prepare", "xa",
@@ -62,6 +80,7 @@ func refuseServerStatements(body tokens) error {
 		setsServer := scope == "global" || scope == "persist" || scope == "persist_only"
 		switch {
 		case body.isKeyword(i, serverVerbs...),
+			body.isKeyword(i, "show") && !body.at(i+1).IsAny("warnings", "errors"),
 			setsServer && token.Kind != lexer.QuotedName && body.at(i-1).IsAny("set", ",") && (body.at(i+1).IsName() || body.at(i+1).IsAny("=", ":=")),
 			token.Is("password") && body.at(i-1).Is("set") && !assignsColumns(body[:i]),
 			body.isKeyword(i, "replica", "slave", "replication", "group_replication") && body.at(i-1).IsAny("start", "stop", "change"),

@@ -3,6 +3,8 @@ package ddl
 import (
 	"slices"
 
+	"github.com/go-mysql-org/go-mysql/mysql"
+
 	"github.com/switchyard-sql/switchyard/planbuilder/lexer"
 	"github.com/switchyard-sql/switchyard/planbuilder/syntax"
 	"github.com/switchyard-sql/switchyard/proxy/session"
@@ -45,10 +47,10 @@ func (r *request) readQuery(sql []byte) (query, error) {
 		switch {
 		case mention.MaybeCTE && (err != nil || table.Schema == nil && table.View == nil):
 			continue
-		case err != nil && r.session.Shard == "":
-			return q, err
-		case err != nil: // the one shard that the session is aimed at will tell
+		case codeOf(err) == mysql.ER_NO_SUCH_TABLE && r.session.Shard != "": // that shard may know it
 			continue
+		case err != nil:
+			return q, err
 		}
 		q.tables = append(q.tables, table)
 		q.unqualified = q.unqualified || mention.Keyspace == ""

@@ -32,10 +32,12 @@ func everywhere(sql string) script { return func(*vschema.Shard) string { return
 // send runs the script on all the shards at once.
 func (r *request) send(ctx context.Context, shards []*vschema.Shard, sql script) []outcome {
 	outcomes, conns := make([]outcome, len(shards)), make([]*backend.Conn, len(shards))
+	settings := r.settings()
 	for i, shard := range shards {
 		outcomes[i].shard = shard
 		if conns[i], outcomes[i].err = r.session.Conn(ctx, shard, txn.NoTable); outcomes[i].err == nil {
 			defer r.session.Release(conns[i])
+			conns[i].Use(settings)
 			outcomes[i].err = start(ctx, conns[i], sql(shard))
 		}
 	}
@@ -45,6 +47,14 @@ func (r *request) send(ctx context.Context, shards []*vschema.Shard, sql script)
 		}
 	}
 	return outcomes
+}
+
+// settings stop the clock, so that a new column with DEFAULT NOW() gets one value on all shards.
+func (r *request) settings() *backend.Settings {
+	if r.session.Variable("timestamp") != "" {
+		return r.session.Settings()
+	}
+	return r.session.Settings().With("timestamp", fmt.Sprintf("%d.%06d", r.started.Unix(), r.started.Nanosecond()/1000))
 }
 
 func start(ctx context.Context, conn *backend.Conn, sql string) error {

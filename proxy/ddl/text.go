@@ -111,7 +111,7 @@ func (r *request) isPhysical(database string) bool {
 			return true
 		}
 	}
-	return vschema.IsSystemSchema(database)
+	return vschema.IsSystemSchema(database) || r.databases[strings.ToLower(database)]
 }
 
 func (r *request) errForeignDatabase(database string, own *vschema.Keyspace) error {
