@@ -31,6 +31,12 @@ func (b *builder) planUnread(cause error) (plan.Node, error) {
 	if route := b.relayToOneShard(mentions); route != nil {
 		return b.relayed(route), b.noteUnreadWrites(mentions)
 	}
+	for _, m := range mentions {
+		if m != nil && !m.isSystem() && m.schema == nil && m.home().View == nil {
+			b.plan.Reads = append(b.plan.Reads, m.home()) // so that the engine looks for it on the shards again
+			return &plan.Refusal{Err: mysql.NewDefaultError(mysql.ER_NO_SUCH_TABLE, m.keyspace, m.ref.Name)}, nil
+		}
+	}
 	if !b.outline.Writes && !b.outline.Locks && !slices.ContainsFunc(mentions, func(m *mention) bool { return m.inlined != nil }) {
 		return b.finishOnWholeTables(mentions)
 	}
