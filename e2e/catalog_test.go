@@ -147,7 +147,7 @@ func TestCatalogFollowsRulesAndRoles(t *testing.T) {
 		}
 	}
 	conn.Must(t, "create temporary table notes (line text)")
-	conn.Expect(t, "show columns from notes like 'line'", "line text YES  "+harness.Null+" "+harness.Null)
+	conn.Expect(t, "show columns from notes like 'line'", "line text YES  "+harness.Null+" NULL") // MySQL spells Extra so for a temporary table
 
 	login := cluster.Proxy.Login
 	login.User = "reader"

@@ -30,9 +30,11 @@ type counter struct {
 	readsStarted atomic.Uint64
 	lastRead     uint64
 
-	// source and epoch are the table and the ledger that the rest holds for.
-	source *vschema.Table
-	epoch  uint64
+	// source is the table as explicit ids last came with it, first at sourceAt.
+	source   *vschema.Table
+	sourceAt time.Time
+	// epoch is the ledger that the rest holds for.
+	epoch uint64
 	// The ids above used and up to end are this proxy's to hand out.
 	used, end uint64
 	// No other proxy will generate an id up to safe. Its ledger was last seen at readAt.
@@ -128,8 +130,11 @@ func (c *counter) observe(ctx context.Context, source *vschema.Table, highest ui
 		return err
 	}
 	defer c.leave()
-	// DDL through any proxy brings a new source, and may have restarted the ledger.
-	if highest > c.safe || source != c.source || time.Since(c.readAt) > restAfter {
+	// DDL through any proxy brings a new source, and may restart the ledger a moment later.
+	if source != c.source {
+		c.source, c.sourceAt = source, time.Now()
+	}
+	if highest > c.safe || time.Since(c.sourceAt) < restAfter || time.Since(c.readAt) > restAfter {
 		if err := c.raiseFloor(ctx, source, highest); err != nil {
 			return err
 		}
@@ -184,7 +189,7 @@ func (c *counter) read(ctx context.Context, source *vschema.Table) (ledger, erro
 		}
 	}
 	c.skipTo(l.floor)
-	c.source, c.safe, c.lastRead, c.readAt = source, max(c.safe, l.floor), serial, time.Now()
+	c.safe, c.lastRead, c.readAt = max(c.safe, l.floor), serial, time.Now()
 	return l, nil
 }
 
