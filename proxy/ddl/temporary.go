@@ -13,7 +13,7 @@ import (
 // records the table as it then is, under nameAfter. If that is empty, the statement drops it.
 func (r *request) defineTemporary(ctx context.Context, table *vschema.Table, sql, nameAfter string) (wire.OK, error) {
 	s, shard := r.session, r.tableShards(table)[0]
-	if err := s.Txn.Pin(ctx, shard, s.Settings()); err != nil {
+	if err := s.Txn.PinTemporary(ctx, shard, s.Settings()); err != nil {
 		return wire.OK{}, err
 	}
 	answer := r.send(ctx, []*vschema.Shard{shard}, everywhere(sql))[0]

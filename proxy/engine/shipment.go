@@ -97,8 +97,6 @@ func (s *shipment) definition() string {
 		declared := column.Declared
 		if declared == nil {
 			declared = computedColumn(&s.header[i])
-		} else if s.System != nil && declared.Type == "varchar(65535)" { // longer than any other table may have
-			declared = &vschema.Column{Type: "mediumtext", Class: vschema.ClassText, Collation: declared.Collation}
 		}
 		parts = append(parts, s.columnDefinition(i, declared))
 		width += max(declared.MaxBytes, 8)

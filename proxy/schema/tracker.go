@@ -3,6 +3,7 @@
 package schema
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"maps"
@@ -260,6 +261,9 @@ func Tables(contents map[string]*Contents) topo.Tables {
 	return tables
 }
 
+// creatableTypes replaces the types of information_schema that no other table may have.
+var creatableTypes = map[string]string{"varchar(65535)": "mediumtext", "decimal(905,0)": "decimal(9,6)"}
+
 // readSystem reads the columns of information_schema once, from a server that has just answered.
 func (t *Tracker) readSystem(ctx context.Context, schema *vschema.VSchema, known map[string]*vschema.TableSchema, fresh map[string]*Contents) map[string]*vschema.TableSchema {
 	if known != nil {
@@ -275,6 +279,9 @@ func (t *Tracker) readSystem(ctx context.Context, schema *vschema.VSchema, known
 				database := readColumns(conn, "information_schema")
 				for name, table := range database.tables {
 					system[strings.ToLower(name)] = table.Schema
+					for _, column := range table.Schema.Columns {
+						column.Type = cmp.Or(creatableTypes[column.Type], column.Type)
+					}
 				}
 				return database.err
 			})

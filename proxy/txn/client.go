@@ -48,6 +48,8 @@ type Client struct {
 	// atomic is true inside Atomically.
 	atomic bool
 	pins   []pin
+	// temporaryShard joins every transaction first, since XA refuses temporary tables.
+	temporaryShard *vschema.Shard
 	// borrowed counts the pooled connections that it holds outside a transaction.
 	borrowed int
 }
@@ -132,6 +134,11 @@ func (c *Client) branch(ctx context.Context, t *transaction, want backend.Want) 
 	if b != nil {
 		b.conn.Use(want.Settings)
 		return b, nil
+	}
+	if first := c.temporaryShard; first != nil && len(t.branches) == 0 && !sameShard(first, want.Shard) {
+		if _, err := c.branch(ctx, t, backend.Want{Shard: first, Settings: want.Settings}); err != nil {
+			return nil, err
+		}
 	}
 	conn, pinned, err := c.acquire(ctx, want)
 	if err != nil {

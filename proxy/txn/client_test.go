@@ -188,7 +188,7 @@ func TestCharacteristicsReachEveryShard(t *testing.T) {
 func TestTemporaryTableOnAShardThatJoinsLate(t *testing.T) {
 	c := newCluster(t, exactServer, vagueServer)
 	u := c.connect(c.coordinator())
-	c.check(u.client.Pin(t.Context(), c.shards[1], nil))
+	c.check(u.client.PinTemporary(t.Context(), c.shards[1], nil))
 	c.check(u.try(1, Write, "create temporary table mine (n int)"))
 	u.control("begin")
 	u.bump(0, 1)

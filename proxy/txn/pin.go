@@ -32,6 +32,15 @@ func (c *Client) Pin(ctx context.Context, shard *vschema.Shard, settings *backen
 	return nil
 }
 
+// PinTemporary is Pin for a temporary table. Transactions can use those of one shard, the latest.
+func (c *Client) PinTemporary(ctx context.Context, shard *vschema.Shard, settings *backend.Settings) error {
+	err := c.Pin(ctx, shard, settings)
+	if err == nil {
+		c.temporaryShard = shard
+	}
+	return err
+}
+
 // pinBranch returns the connection that the open transaction has to the shard, or nil.
 func (c *Client) pinBranch(shard *vschema.Shard) *backend.Conn {
 	t := c.current
@@ -99,5 +108,5 @@ func (c *Client) unpinAll() {
 		_, _ = p.conn.Exec("do release_all_locks()") // closing releases them too, a moment later
 		p.conn.Release()
 	}
-	c.pins = nil
+	c.pins, c.temporaryShard = nil, nil
 }

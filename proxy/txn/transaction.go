@@ -71,9 +71,6 @@ func (t *transaction) join(b *branch, session Characteristics) {
 }
 
 func (t *transaction) startXA(b *branch, earlier []*branch) {
-	if b.pinned {
-		b.conn.Defer("/*!80029 set xa_detach_on_prepare = off */") // or temporary tables are refused
-	}
 	b.xid = xid{cluster: t.coordinator.cluster, transaction: t.id, shard: shardTag(b.shard), deciders: tagsOf(earlier)}.literal()
 	b.conn.Defer("xa start " + b.xid)
 }
