@@ -24,9 +24,9 @@ var (
 // randomRun compares random cases on two servers that should agree.
 type randomRun struct {
 	got, want *harness.Conn
-	// twin holds the same rows as want in another order, and plans in another way. Where
+	// twins hold the same rows as want in another order, and plan in other ways. Where
 	// MySQL disagrees with itself there is no right answer, and the case does not count.
-	twin *harness.Conn
+	twins []*harness.Conn
 	// reset and inspect, if set, run before and after each case.
 	reset   func()
 	inspect []randsql.Statement
@@ -42,8 +42,8 @@ func TestRandomQueries(t *testing.T) {
 			harness.Pair{Proxy: keyspaces[table.Keyspace].Connect(t), Oracle: pair.Oracle}.Check(t, insert)
 		}
 	}
-	run := randomRun{got: pair.Proxy, want: pair.Oracle, twin: randomTwin(t)}
-	randomLoad(t, run.twin)
+	run := randomRun{got: pair.Proxy, want: pair.Oracle, twins: []*harness.Conn{randomTwin(t), randomDatabase(t, randsql.Table.CreateKeyless)}}
+	randomLoad(t, run.twins...)
 	run.compare(t, randsql.Reads, *randomQueries)
 }
 
@@ -51,11 +51,11 @@ func TestRandomWrites(t *testing.T) {
 	t.Parallel()
 	keyspaces := randomKeyspaces(t, false)
 	pair := keyspaces["main"].Compare(t)
-	run := randomRun{got: pair.Proxy, want: pair.Oracle, twin: randomTwin(t), inspect: randomContents()}
+	run := randomRun{got: pair.Proxy, want: pair.Oracle, twins: []*harness.Conn{randomTwin(t)}, inspect: randomContents()}
 	placement := newPlacementCheck(t, keyspaces)
 	run.reset = func() {
 		placement.run(t)
-		randomLoad(t, run.got, run.want, run.twin)
+		randomLoad(t, run.got, run.want, run.twins[0])
 	}
 	run.compare(t, randsql.Writes, *randomQueries/2)
 	placement.run(t)
@@ -105,7 +105,7 @@ func (r randomRun) compare(t *testing.T, generate func(seed, number uint64) rand
 		}
 		switch difference := r.difference(c, r.got); {
 		case difference == "":
-		case r.undetermined(c):
+		case r.undetermined(c, difference):
 			excused++
 		default:
 			reports++
@@ -116,22 +116,29 @@ func (r randomRun) compare(t *testing.T, generate func(seed, number uint64) rand
 	t.Logf("%d statements, %d differences, %d cases on which MySQL disagrees with itself", done, reports, excused)
 }
 
-func (r randomRun) undetermined(c randsql.Case) bool {
-	return r.twin != nil && r.difference(c, r.twin) != ""
+func (r randomRun) undetermined(c randsql.Case, difference string) bool {
+	if strings.Contains(difference, "want ERROR 1030") { // MySQL tripped over one of its own temporary tables
+		return true
+	}
+	return slices.ContainsFunc(r.twins, func(twin *harness.Conn) bool {
+		own := differenceKind(r.difference(c, twin))
+		return own != "" && (own != "header" || differenceKind(difference) == "header")
+	})
+}
+
+func differenceKind(difference string) string {
+	if strings.HasPrefix(difference, "error") {
+		return fmt.Sprintf("%.21s", difference) // up to the error number
+	}
+	kind, _, _ := strings.Cut(difference, ":")
+	return kind
 }
 
 // report shrinks a case for as long as it differs in the same way.
 func (r randomRun) report(c randsql.Case, difference string) string {
-	kind := func(difference string) string {
-		if strings.HasPrefix(difference, "error") {
-			return fmt.Sprintf("%.21s", difference) // up to the error number
-		}
-		kind, _, _ := strings.Cut(difference, ":")
-		return kind
-	}
 	c = c.Shrink(func(simpler randsql.Case) bool {
 		next := r.difference(simpler, r.got)
-		if kind(next) != kind(difference) || r.undetermined(simpler) {
+		if differenceKind(next) != differenceKind(difference) || r.undetermined(simpler, next) {
 			return false
 		}
 		difference = next
@@ -145,7 +152,11 @@ func (r randomRun) plans(c randsql.Case) string {
 	var lines strings.Builder
 	for _, s := range c.Statements {
 		s.SQL, s.Loose = "explain "+s.SQL, nil
-		for _, row := range randomAnswer(r.got, s).Rows {
+		plan := randomAnswer(r.got, s)
+		if plan.Err != nil {
+			continue
+		}
+		for _, row := range plan.Rows {
 			if !strings.Contains(row[0], "chosen: ") {
 				lines.WriteString("\n" + row[0])
 			}

@@ -80,6 +80,11 @@ func (t Table) CreateReversed() string {
 	return fmt.Sprintf("create table %s (%s, primary key (%s desc));\n", t.Name, t.columnDefinitions(), strings.Join(t.primaryKey(), " desc, "))
 }
 
+// CreateKeyless is the DDL of a twin that has no index a query could use. It suits only reads.
+func (t Table) CreateKeyless() string {
+	return fmt.Sprintf("create table %s (%s, hidden int auto_increment invisible, primary key (hidden desc));\n", t.Name, t.columnDefinitions())
+}
+
 // Insert fills the table, the same way every time. It is empty for a table without rows.
 func (t Table) Insert() string {
 	source := slices.IndexFunc(Homes, func(home Table) bool { return home.Name == t.Name || home.Name == t.CopyOf })
