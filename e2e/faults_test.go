@@ -122,10 +122,10 @@ func TestShardFaults(t *testing.T) {
 		direct := harness.Connect(t, fragile.Login, "")
 		for _, id := range direct.Must(t, "select id from information_schema.processlist where db = ?", ks.Shards[1].Physical).Column(0) {
 			direct.Must(t, "kill "+id)
+			harness.Eventually(t, "it is gone", func() bool {
+				return direct.Must(t, "select id from information_schema.processlist where id = "+id).String() == ""
+			})
 		}
-		harness.Eventually(t, "they are gone", func() bool {
-			return direct.Must(t, "select id from information_schema.processlist where db = ?", ks.Shards[1].Physical).String() == ""
-		})
 		conn.Must(t, "update person set name = concat(name, '+') where id = 4")
 		conn.Expect(t, "select name from person where id = 4", "back+")
 	})

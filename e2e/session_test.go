@@ -109,7 +109,7 @@ set @many = (select id from person);
 set @once = uuid();
 select count(distinct @once) from person;
 set @i = null;
-select @i is null;
+select @i, @none;
 select name, id into @who, @id from person where id = 4;
 select @who, @id;
 set @id = 1;

@@ -119,7 +119,7 @@ func identify(values []setting) identity {
 func (s setting) appendTo(dst []byte) []byte {
 	literal := "DEFAULT"
 	if s.isUserVariable() {
-		dst, literal = append(append(dst, '@'), lexer.QuoteName(s.name[1:])...), "NULL"
+		dst, literal = append(append(dst, '@'), lexer.QuoteName(s.name[1:])...), "CAST(NULL AS BINARY)" // A bare NULL would keep the type.
 	} else {
 		// Without the scope, transaction_isolation would hold for the next transaction only.
 		dst = append(append(dst, "@@session."...), s.name...)

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"fmt"
 	"math/big"
 	"strings"
@@ -27,7 +28,7 @@ const (
 // value is the exact content of a variable.
 type value struct {
 	kind      valueKind
-	text      string // digits, or the bytes of a string in its own character set
+	text      string // digits, the bytes of a string in its own character set, or SQL for a typed NULL
 	collation string
 }
 
@@ -65,6 +66,7 @@ func probedValues(table *wire.Table, count int) ([]value, error) {
 		column, cells := table.Header[i*probeWidth], table.Rows[0][i*probeWidth:]
 		switch {
 		case cells[1] == nil:
+			values[i] = value{kind: nullValue, text: typedNull(kindOf(column), string(cells[2]))}
 		case column.Type == mysql.MYSQL_TYPE_BIT:
 			values[i] = value{kind: unsignedValue, text: new(big.Int).SetBytes(cells[1]).String()}
 		default:
@@ -90,11 +92,23 @@ func kindOf(column wire.Column) valueKind {
 	return textValue
 }
 
+// typedNull spells a NULL of a type, and is empty for that of a variable which was never set.
+func typedNull(kind valueKind, collation string) string {
+	if kind != textValue {
+		name := map[valueKind]string{signedValue: "SIGNED", unsignedValue: "UNSIGNED", decimalValue: "DECIMAL", doubleValue: "DOUBLE"}[kind]
+		return "CAST(NULL AS " + name + ")"
+	}
+	if collation == "binary" {
+		return ""
+	}
+	return fmt.Sprintf("CONVERT(NULL USING %s) COLLATE %s", charsetOf(collation), collation)
+}
+
 // literal is SQL for the same value, type and collation, under every sql_mode and character set.
 func (v value) literal() string {
 	switch {
 	case v.kind == nullValue:
-		return "NULL"
+		return cmp.Or(v.text, "NULL")
 	case v.kind == unsignedValue:
 		return "CAST(" + v.text + " AS UNSIGNED)"
 	case v.kind == decimalValue && !strings.Contains(v.text, "."):
