@@ -213,13 +213,22 @@ func TestUseForms(t *testing.T) {
 	ks := people(t)
 	conn := ks.Cluster.Connect(t, "")
 	conn.Expect(t, "select database()", harness.Null)
-	for target, want := range map[string]string{"%s": "4", "%s:-80": "2", "`%s/80-`": "2", "%s@primary": "4", "`%s:80-@replica`": "2"} {
+	for target, want := range map[string]string{
+		"%s": "4 %s", "%s:-80": "2 %s:-80", "`%s/80-`": "2 %s:80-", "%s@replica": "4 %s", "`%s:80-@replica`": "2 %s:80-@replica",
+	} {
 		conn.Must(t, "use "+fmt.Sprintf(target, ks.Name))
-		conn.Expect(t, "select count(*), database() from person", want+" "+ks.Name)
+		conn.Expect(t, "select count(*), database() from person", fmt.Sprintf(want, ks.Name))
 	}
 	conn.Must(t, "use "+ks.Name)
 	conn.Must(t, "use @replica")
 	conn.Fails(t, mysql.ER_OPTION_PREVENTS_STATEMENT, "delete from person where id = 99")
+	for _, target := range []string{ks.Name + "@replica", ks.Name + ":-80@replica"} {
+		// The mysql client sends these three for a quoted target.
+		conn.Must(t, "USE `"+target+"`")
+		sendRaw(t, conn, mysql.COM_INIT_DB, []byte(conn.Must(t, "SELECT DATABASE()").String()))
+		readRaw(t, conn, 1)
+		conn.Fails(t, mysql.ER_OPTION_PREVENTS_STATEMENT, "delete from person where id = 99")
+	}
 	for _, target := range []string{"nowhere", ks.Name + ":-40", ks.Name + "@standby", ks.Shards[0].Physical, "mysql"} {
 		conn.Fails(t, mysql.ER_BAD_DB_ERROR, "use "+target)
 	}

@@ -34,6 +34,7 @@ type client struct {
 	prepared        map[uint32]*prepared
 	lastPrepared    uint32
 	named           map[string]*prepared // by PREPARE name FROM
+	usedAt, echoAt  uint64               // numbers of commands; see noteEcho
 
 	visible  atomic.Pointer[session.Session]
 	commands atomic.Uint64
@@ -105,6 +106,7 @@ func (c *client) explainReadError(err error) {
 func (c *client) handle(command byte, payload []byte) error {
 	switch command {
 	case mysql.COM_QUERY:
+		c.noteEcho(payload)
 		return c.query(payload)
 	case mysql.COM_STMT_EXECUTE, mysql.COM_STMT_SEND_LONG_DATA, mysql.COM_STMT_FETCH, mysql.COM_STMT_RESET, mysql.COM_STMT_CLOSE:
 		return c.handlePrepared(command, payload)
@@ -113,7 +115,7 @@ func (c *client) handle(command byte, payload []byte) error {
 	case mysql.COM_PING:
 		return c.wire.Finish(wire.OK{})
 	case mysql.COM_INIT_DB:
-		return c.acknowledge(func(context.Context) error { return c.session.Use(string(payload)) })
+		return c.initDB(string(payload))
 	case mysql.COM_RESET_CONNECTION:
 		c.forgetStatements()
 		return c.acknowledge(c.session.Reset)

@@ -121,28 +121,6 @@ func notSupported(what string) error {
 	return mysql.NewError(mysql.ER_NOT_SUPPORTED_YET, fmt.Sprintf("Switchyard does not support %s", what))
 }
 
-// use takes its target as text, because "shop:-80@replica" is no SQL name.
-func (c *client) use(stmt *lexer.Statement) error {
-	cur := stmt.Cursor()
-	cur.Next()
-	if cur.AtEnd() {
-		return cur.SyntaxError()
-	}
-	var target strings.Builder
-	for end := cur.Peek().Start; !cur.AtEnd(); {
-		if cur.Peek().Start != end {
-			return cur.SyntaxError()
-		}
-		t := cur.Next()
-		if end = t.End(); t.Kind == lexer.QuotedName {
-			target.WriteString(t.Name())
-		} else {
-			target.Write(t.Text)
-		}
-	}
-	return c.session.Use(target.String())
-}
-
 // resolveHome finds and authorizes a table of LOCK TABLES.
 func (c *client) resolveHome(name routing.Name, access txn.Access) (*vschema.Table, error) {
 	s := c.session

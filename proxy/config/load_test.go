@@ -76,15 +76,15 @@ func TestSecretsAndRelativePaths(t *testing.T) {
 
 func TestBadFilesNameTheCause(t *testing.T) {
 	for text, want := range map[string]string{
-		"lisen: a:1":                                   "unknown key lisen",
-		"lisen:":                                       "unknown key lisen",
-		"etcd: {endpoint: [a:1]}":                      "unknown key etcd.endpoint",
-		"users: [{name: a, pasword: b}]":               "unknown key users[0].pasword",
-		"listen: a:1\nlisten: b:1":                     "already defined",
-		"listen: 3306":                                 "missing port",
-		"copy_lag: 5":                                  "missing unit",
-		"users: [{name: a, password_env: NOT_SET}]":    "NOT_SET is empty or not set",
-		"backend: {password: a, password_file: b}":     "only one of",
+		"lisen: a:1":                     "unknown key lisen",
+		"lisen:":                         "unknown key lisen",
+		"etcd: {endpoint: [a:1]}":        "unknown key etcd.endpoint",
+		"users: [{name: a, pasword: b}]": "unknown key users[0].pasword",
+		"listen: a:1\nlisten: b:1":       "already defined",
+		"listen: 3306":                   "missing port",
+		"copy_lag: 5":                    "missing unit",
+		"users: [{name: a, password_env: NOT_SET}]":     "NOT_SET is empty or not set",
+		"backend: {password: a, password_file: b}":      "only one of",
 		"listen: a:1\n---\netcd: {endpoints: [b:2379]}": "second document",
 	} {
 		if _, err := Load(saved(t, "c.yaml", text), nil); err == nil || !strings.Contains(err.Error(), want) {

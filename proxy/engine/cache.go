@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -138,6 +139,9 @@ func (x *execution) cachedPlan(router *routing.Router, purpose byte) (*cacheEntr
 		}
 	}
 	built, err := planbuilder.Build(x.request(router, purpose == forHomes))
+	if hasCode(err, mysql.ER_NO_SUCH_TABLE) { // It may well exist, on a shard that does not answer.
+		err = cmp.Or(x.schemas.Unreadable(x.session.Keyspace), err)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -44,6 +44,17 @@ func (s *Session) Use(target string) error {
 	return nil
 }
 
+// databaseName is DATABASE(). Clients reconnect to it, and one that was aimed at a shard must not land on all.
+func (s *Session) databaseName() string {
+	switch {
+	case s.Shard == "":
+		return s.Keyspace
+	case s.Tablet == vschema.Primary:
+		return s.Keyspace + ":" + s.Shard
+	}
+	return s.Keyspace + ":" + s.Shard + "@" + s.Tablet.String()
+}
+
 func (s *Session) findPlace(place string) (keyspace, shard string, err error) {
 	if strings.EqualFold(place, systemSchema) {
 		return systemSchema, "", nil

@@ -150,7 +150,7 @@ func (s *Session) valueOf(name string) value {
 		if s.Keyspace == "" {
 			return value{}
 		}
-		return value{kind: textValue, text: s.Keyspace}
+		return value{kind: textValue, text: s.databaseName()}
 	}
 	name = strings.TrimPrefix(name, "@@")
 	return value{kind: ownVariables[name].kind, text: s.Variable(name)}
