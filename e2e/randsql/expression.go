@@ -141,10 +141,18 @@ func (g *generator) condition(d *dice, s scope) string {
 	case choice == 4 && g.mayNest(s):
 		return g.subqueryCondition(d.part("subquery"), s)
 	case choice == 5:
-		return fmt.Sprintf("(%s, %s) %s ((%s, %s), (%s, %s))", g.reference(d, s, integer), g.reference(d, s, integer), oneOf(d, "in", "not in"),
-			g.operand(d, integer), g.operand(d, integer), g.operand(d, integer), g.operand(d, integer))
+		return g.rowList(d, s)
 	}
 	return g.filter(d.part("filter"), s)
+}
+
+// rowList never has both a NULL and parameters, since MySQL 8.4 gets that wrong.
+func (g *generator) rowList(d *dice, s scope) string {
+	list := fmt.Sprintf("(%s, %s), (%s, %s)", g.operand(d, integer), g.operand(d, integer), g.operand(d, integer), g.operand(d, integer))
+	if strings.Contains(list, "null") {
+		list = bindMarks.Replace(list)
+	}
+	return fmt.Sprintf("(%s, %s) %s (%s)", g.reference(d, s, integer), g.reference(d, s, integer), oneOf(d, "in", "not in"), list)
 }
 
 // filter compares a column, or now and then an expression, with literals.

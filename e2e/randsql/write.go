@@ -101,9 +101,13 @@ func (g *generator) insertSelect(d *dice, t Table) string {
 
 // assignments change a key only in ways whose collisions do not depend on the order of rows.
 func (g *generator) assignments(d *dice, t Table, prefix string, s scope) string {
+	joined := g.tables > 1
 	list := make([]string, 1+d.weighted(7, 3))
 	for i := range list {
 		d := d.nth("assignment", i)
+		if i > 0 && joined {
+			s = scope{flat: true} // over several tables, an assignment may or may not see the one before
+		}
 		switch form := d.weighted(40, 25, 20, 15); {
 		case form == 1:
 			list[i] = prefix + "n = " + g.expression(d.part("value"), s.deeper(), integer)
