@@ -73,6 +73,7 @@ func TestBackfillUnderWrites(t *testing.T) {
 	row := conn.Must(t, "select id, email from users where length(email) > 0 limit 1").Rows[0]
 	conn.Expect(t, "select id from users where email = ?", row[0], row[1])
 	conn.Must(t, "alter table users add unique (email)")
+	mustMention(t, conn.Fails(t, 1235, "alter table emails drop primary key"), "needs the primary key (email)")
 
 	conn.Must(t, "truncate users")
 	conn.Expect(t, "select count(*) from emails", "0")

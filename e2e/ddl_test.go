@@ -206,6 +206,14 @@ func TestDDLThatStopsHalfWay(t *testing.T) {
 	conn.Must(t, "drop table u")
 	conn.Fails(t, 1051, "drop table u")
 	expectTables(t, ks, "t | t")
+
+	ks.Shards[1].Exec(t, "create table u (id int, unexpected int)")
+	mustMention(t, conn.Fails(t, 1050, "create table u (id int)"), "failed on "+ks.Name+"/80-")
+	ks.Shards[0].Exec(t, "drop table u")
+	mustMention(t, conn.Fails(t, 1050, "rename table t to u"), "failed on "+ks.Name+"/80-")
+	ks.Shards[1].Exec(t, "drop table u")
+	conn.Must(t, "rename table t to u")
+	conn.Expect(t, "select id from u order by id", "1; 4")
 }
 
 func TestDDLAndRules(t *testing.T) {

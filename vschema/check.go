@@ -36,6 +36,37 @@ func (t *Table) Misfits() []string {
 	return causes
 }
 
+// lookupsIn lists the uses of the lookup vindexes that the table holds.
+func (v *VSchema) lookupsIn(table *Table) (uses []*ColumnVindex) {
+	for _, keyspace := range v.Keyspaces {
+		for _, vindex := range keyspace.Vindexes {
+			if lookup := vindex.Lookup; lookup != nil && lookup.Table.String() == table.String() {
+				if cv := keyspace.Tables[lookup.Owner].Owning(vindex); cv != nil {
+					uses = append(uses, cv)
+				}
+			}
+		}
+	}
+	return uses
+}
+
+// IsLookupTable reports whether the proxy keeps a lookup vindex in the table.
+func (v *VSchema) IsLookupTable(table *Table) bool { return len(v.lookupsIn(table)) > 0 }
+
+// LookupMisfits lists the ways in which a lookup table's definition does not fit the vindexes that it holds.
+func (v *VSchema) LookupMisfits(table *Table) (causes []string) {
+	for _, cv := range v.lookupsIn(table) {
+		lookup := *cv.Vindex.Lookup
+		lookup.Table = table
+		if cv.Column != nil { // else the owner is checked when it is created
+			if cause := lookup.misfit(0, cv.Column, cv.Vindex.Unique); cause != "" {
+				causes = append(causes, fmt.Sprintf("vindex %s would not fit column %s of %s: %s", cv.Vindex.Name, cv.Column.Name, lookup.Owner, cause))
+			}
+		}
+	}
+	return causes
+}
+
 func (cv *ColumnVindex) misfit(position int, column *Column) string {
 	switch {
 	case column == nil:

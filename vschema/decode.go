@@ -49,7 +49,7 @@ func parseDocument(text []byte) (*yaml.Node, error) {
 		case errors.Is(err, io.EOF):
 			return root, nil
 		case err != nil:
-			return nil, fmt.Errorf("the document is neither JSON nor YAML: %w", err)
+			return nil, fmt.Errorf("the document is neither JSON nor YAML (look for // comments, tabs that indent YAML, or text around it): %w", err)
 		case isNull(document.Content[0]):
 		case root != nil:
 			return nil, fmt.Errorf("line %d: a second document starts here; give only one", document.Line)

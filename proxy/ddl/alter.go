@@ -146,7 +146,7 @@ func (r *request) checkAlteration(ctx context.Context, table *vschema.Table, cla
 	if err != nil {
 		return err
 	}
-	if err := newProblems(stages[0], stages[1]); err != nil {
+	if err := r.newProblems(stages[0], stages[1]); err != nil {
 		return err
 	}
 	why := r.disturbsRows(stages[0], stages[1], clauses)

@@ -65,7 +65,7 @@ func (r *request) foreignKeyObstacle(table *vschema.Table, key vschema.ForeignKe
 
 // needsProbe reports whether the VSchema makes demands on the table's columns and keys.
 func (r *request) needsProbe(table *vschema.Table) bool {
-	return len(r.tableShards(table)) > 1 && table.View == nil
+	return table.View == nil && r.aimedShard(table.Keyspace) == nil && (len(table.Shards()) > 1 || r.router.VSchema.IsLookupTable(table))
 }
 
 // probe runs statements on an empty scratch table, and returns its definition after each. That way
@@ -103,11 +103,12 @@ func (r *request) describe(conn *backend.Conn, table string) (*vschema.TableSche
 }
 
 // newProblems refuses a definition that breaks a promise which the one before it kept.
-func newProblems(before, after *vschema.Table) error {
-	known := slices.Concat(before.Misfits(), before.Unenforced())
-	problems := slices.DeleteFunc(slices.Concat(after.Misfits(), after.Unenforced()), func(problem string) bool {
-		return slices.Contains(known, problem)
-	})
+func (r *request) newProblems(before, after *vschema.Table) error {
+	problemsOf := func(table *vschema.Table) []string {
+		return slices.Concat(table.Misfits(), table.Unenforced(), r.router.VSchema.LookupMisfits(table))
+	}
+	known := problemsOf(before)
+	problems := slices.DeleteFunc(problemsOf(after), func(problem string) bool { return slices.Contains(known, problem) })
 	if len(problems) > 0 {
 		return unsupported("%s", strings.Join(problems, ". Also, "))
 	}

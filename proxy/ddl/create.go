@@ -103,7 +103,7 @@ func (r *request) create(ctx context.Context, c creation) (ok wire.OK, err error
 	if err != nil {
 		return ok, err
 	}
-	isNew, err := r.isMissing(ctx, c, plan.first[0])
+	isNew, err := r.isMissing(ctx, c, plan.first[:1])
 	if err != nil {
 		return ok, err
 	}
@@ -135,12 +135,12 @@ func (r *request) warnIfPinned(table *vschema.Table) {
 	}
 }
 
-func (r *request) isMissing(ctx context.Context, c creation, shard *vschema.Shard) (bool, error) {
+func (r *request) isMissing(ctx context.Context, c creation, shards []*vschema.Shard) (bool, error) {
 	if hidden := r.temporary(nameOf(c.table)) != nil; c.temporary || hidden {
 		return !hidden || !c.temporary, nil
 	}
-	definitions, err := r.definitions(ctx, []*vschema.Shard{shard}, c.table)
-	return err == nil && definitions[0] == "", err
+	definitions, err := r.definitions(ctx, shards, c.table)
+	return err == nil && slices.Max(definitions) == "", err
 }
 
 func (r *request) checkCreation(ctx context.Context, c *creation, plan rollout) (err error) {
@@ -161,7 +161,7 @@ func (r *request) checkCreation(ctx context.Context, c *creation, plan rollout) 
 	if err != nil {
 		return err
 	}
-	return newProblems(c.table.WithSchema(nil), stages[0])
+	return r.newProblems(c.table.WithSchema(nil), stages[0])
 }
 
 // createLike copies a definition as text, unless both tables lie on the same one shard.

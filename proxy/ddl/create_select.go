@@ -34,7 +34,7 @@ func (r *request) createAsSelect(ctx context.Context, c creation) (wire.OK, erro
 		return r.create(ctx, c)
 	}
 
-	if missing, err := r.isMissing(ctx, c, shards[0]); err != nil {
+	if missing, err := r.isMissing(ctx, c, shards); err != nil {
 		return wire.OK{}, err
 	} else if !missing {
 		return wire.OK{}, r.exists(c)
@@ -44,6 +44,7 @@ func (r *request) createAsSelect(ctx context.Context, c creation) (wire.OK, erro
 		return wire.OK{}, err
 	}
 	c.clauses = r.withSelectedColumns(c.clauses, columns, q.tables)
+	c.ifNotExists = false // if someone else has just made it, it is not ours to fill or drop
 	if _, err := r.create(ctx, c); err != nil {
 		return wire.OK{}, err
 	}

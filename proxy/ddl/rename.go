@@ -81,6 +81,7 @@ func (r *request) runRenaming(ctx context.Context, plan renaming) (wire.OK, erro
 	progress := report{untried: plan.steps.shards}
 	for len(progress.untried) > 0 && progress.failure() == nil {
 		answer := r.send(ctx, progress.untried[:1], plan.steps.script("RENAME TABLE"))[0]
+		answer.conflicts = answer.err != nil && !r.isRenamed(ctx, plan, answer.shard)
 		progress = report{outcomes: append(progress.outcomes, answer), untried: progress.untried[1:]}
 	}
 	r.noteChanges(progress)
@@ -88,6 +89,16 @@ func (r *request) runRenaming(ctx context.Context, plan renaming) (wire.OK, erro
 		return wire.OK{}, failure
 	}
 	return progress.result()
+}
+
+// isRenamed reports whether the shard has none of the old names left.
+func (r *request) isRenamed(ctx context.Context, plan renaming, shard *vschema.Shard) bool {
+	for _, m := range plan.origins {
+		if definitions, err := r.definitions(ctx, []*vschema.Shard{shard}, m.from); err != nil || definitions[0] != "" {
+			return false
+		}
+	}
+	return true
 }
 
 func (r *request) undoRenaming(ctx context.Context, plan renaming, progress report) bool {

@@ -50,7 +50,9 @@ type report struct {
 	untried  []*vschema.Shard
 }
 
-func (o outcome) failed() bool { return o.err != nil && !slices.Contains(alreadyDone, codeOf(o.err)) }
+func (o outcome) failed() bool {
+	return o.err != nil && (o.conflicts || !slices.Contains(alreadyDone, codeOf(o.err)))
+}
 
 func (p report) failure() error {
 	if at := slices.IndexFunc(p.outcomes, outcome.failed); at >= 0 {

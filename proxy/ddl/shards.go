@@ -22,6 +22,8 @@ type outcome struct {
 	ok    wire.OK
 	rows  wire.Table
 	err   error
+	// conflicts says that an error such as "already exists" is not left by an earlier run of the statement.
+	conflicts bool
 }
 
 // script gives each shard its statement.
@@ -150,11 +152,13 @@ func (r *request) roll(ctx context.Context, plan rollout, sql script) (wire.OK, 
 		progress = report{outcomes: append(progress.outcomes, r.send(ctx, plan.rest, sql)...)}
 	}
 	r.noteChanges(progress)
-	ok, err := progress.result()
-	if err == nil && plan.resumes != nil && !r.isLevel(ctx, plan.resumes) {
+	if plan.resumes != nil && progress.changed() && progress.failure() == nil && !r.isLevel(ctx, plan.resumes) {
 		r.session.Warn(mysql.ER_UNKNOWN_ERROR, fmt.Sprintf("The shards do not all have the same definition of %s", plan.resumes))
+		for i := range progress.outcomes {
+			progress.outcomes[i].conflicts = true
+		}
 	}
-	return ok, err
+	return progress.result()
 }
 
 func (r *request) isLevel(ctx context.Context, table *vschema.Table) bool {
