@@ -186,7 +186,7 @@ func TestResetAndChangeUser(t *testing.T) {
 	ks := addPeople(t, harness.Shared(t))
 	conn := ks.Connect(t)
 	for name, reset := range map[string]func() error{
-		"change user": func() error { return conn.ChangeUser(harness.User, harness.Password, ks.Name) },
+		"change user": func() error { return conn.ChangeUser(ks.Cluster.Proxy.User, ks.Cluster.Proxy.Password, ks.Name) },
 		"reset": func() error {
 			sendRaw(t, conn, mysql.COM_RESET_CONNECTION)
 			_, err := conn.ReadOKPacket()

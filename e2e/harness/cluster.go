@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -44,11 +45,14 @@ var sharedServers = Fixture(func(t testing.TB) *[]sandbox.Login {
 	for i := range logins {
 		group.Go(func() error {
 			server, err := sandbox.StartMySQL(t.Context(), sandbox.MySQLOptions{Flags: []string{"--local-infile=1"}})
-			if err == nil {
-				t.Cleanup(server.Close)
-				logins[i] = server.Login
+			if err != nil {
+				return err
 			}
-			return err
+			t.Cleanup(server.Close)
+			if logins[i] = server.Login; server.MariaDB {
+				return errors.New("the tests compare with MySQL 8, but PATH has MariaDB; make test installs MySQL")
+			}
+			return nil
 		})
 	}
 	Check(t, group.Wait())
