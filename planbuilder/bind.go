@@ -50,6 +50,9 @@ func (s *scope) with(rule aliasRule) *scope {
 
 func (b *builder) bindQuery(node sqlparser.TableStatement, outer *scope) (*query, error) {
 	outer = outer.withCTEs(node.GetWith())
+	if err := b.checkLimit(node.GetLimit()); err != nil {
+		return nil, err
+	}
 	switch n := node.(type) {
 	case *sqlparser.Select:
 		blk, err := b.bindSelect(n, outer)
@@ -67,6 +70,20 @@ func (b *builder) bindQuery(node sqlparser.TableStatement, outer *scope) (*query
 		return &query{values: values, traits: b.inspect(values)}, nil
 	}
 	return nil, fmt.Errorf("a query of type %T", node)
+}
+
+// checkLimit is there because the parser takes any expression.
+func (b *builder) checkLimit(limit *sqlparser.Limit) error {
+	if limit == nil {
+		return nil
+	}
+	for _, count := range []sqlparser.Expr{limit.Offset, limit.Rowcount} {
+		literal, _ := b.tree.Literal(count)
+		if count != nil && (literal.Negative || literal.Kind != lexer.Int && literal.Kind != lexer.Param) {
+			return errors.New("a LIMIT that is no whole number")
+		}
+	}
+	return nil
 }
 
 // queryOf sums up a block's traits.

@@ -183,11 +183,13 @@ func (b *builder) bindCTE(alias string, c *cte) (*source, error) {
 	if err != nil {
 		return nil, err
 	}
-	if one.recursion != "" && q.set == nil || q.volatile && c.mentions > 1 {
-		b.unprintable = true // a copy of its text would not mean the same
+	if one.recursion != "" && q.set == nil {
+		b.unprintable = true // its LIMIT ends the recursion only where it is written
 	}
 	b.describeDerived(one, q)
-	one.sources = one.sources.without(sourceSet{one})
+	if one.sources = one.sources.without(sourceSet{one}); q.volatile && len(one.sources) == 0 {
+		one.once, one.stateful = c, true
+	}
 	if one.recursion != "" {
 		for _, col := range one.columns {
 			col.typ = exprType{nullable: true}

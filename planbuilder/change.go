@@ -28,7 +28,7 @@ func (b *builder) bindChange(with *sqlparser.With, from []sqlparser.TableExpr, w
 		return nil, nil, err
 	}
 	c.orderBy, err = b.bindOrder(orderBy, s)
-	return c, s, err
+	return c, s, errors.Join(err, b.checkLimit(limit))
 }
 
 func (b *builder) planUpdate(statement *sqlparser.Update) (plan.Node, error) {

@@ -22,6 +22,8 @@ type finisher struct {
 	// replaced are the aggregates and group keys that the shards compute, in whole or in part.
 	replaced map[sqlparser.Expr]plan.Template
 	filters  []keyEdge
+	// evaluated are the mentions of CTEs that get tables of their own.
+	evaluated []*source
 }
 
 // input is a route, or a table of information_schema, on its way into a temporary table.
@@ -55,7 +57,8 @@ func (b *builder) planFinish(q *query) plan.Node {
 	f.final = emitter{builder: b, finisher: f}
 	f.tear(q, false)
 	node := &plan.Finish{Query: f.final.query(q), Keyspace: b.anyShard().Keyspace, Relaxed: true}
-	node.Inputs = f.orderInputs()
+	evaluated := f.evaluatedInputs()
+	node.Inputs = append(f.orderInputs(), evaluated...)
 	// Stored functions are those of the default keyspace. With none, take one that the statement needs anyway.
 	routed := slices.DeleteFunc(slices.Clone(node.Inputs), func(in *plan.Input) bool { return in.Route == nil })
 	if len(routed) > 0 && b.Keyspace == "" {
@@ -172,6 +175,8 @@ func (f *finisher) tearRemainder(l *layout) {
 		case p.route != nil:
 		case p.outer != nil:
 			f.tearRemainder(p.outer)
+		case p.entry.source.once != nil:
+			f.evaluateOnce(p.entry.source)
 		case p.entry.source.derived != nil:
 			f.tear(p.entry.source.derived, false)
 		case p.entry.source.jsonTable != nil:
@@ -181,6 +186,29 @@ func (f *finisher) tearRemainder(l *layout) {
 	for _, p := range l.residual {
 		f.tearSubqueries(p.expr)
 	}
+}
+
+// evaluateOnce gives each mention of a CTE a table: the first its result, and the others a copy of that.
+func (f *finisher) evaluateOnce(s *source) {
+	if !slices.ContainsFunc(f.evaluated, func(other *source) bool { return other.once == s.once }) {
+		f.tear(s.derived, false)
+	}
+	f.evaluated = append(f.evaluated, s)
+}
+
+func (f *finisher) evaluatedTable(s *source) string {
+	return vschema.InternalPrefix + "cte_" + strconv.Itoa(slices.Index(f.evaluated, s)+1)
+}
+
+func (f *finisher) evaluatedInputs() []*plan.Input {
+	return mapped(f.evaluated, func(s *source) *plan.Input {
+		first := f.evaluated[slices.IndexFunc(f.evaluated, func(other *source) bool { return other.once == s.once })]
+		from := name(f.evaluatedTable(first))
+		if first == s {
+			from = f.final.source(s)
+		}
+		return &plan.Input{Table: f.evaluatedTable(s), Select: sql("select * from %", from)}
+	})
 }
 
 func (f *finisher) tearSubqueries(node sqlparser.SQLNode) {
@@ -264,6 +292,8 @@ func (f *finisher) tables(l *layout) plan.Template {
 			text = innerJoin(text, sql("% as %", name(in.table), name(in.alias)))
 		case p.outer != nil:
 			text = leftJoin(text, f.tables(p.outer), len(p.outer.parts), f.terms(p.outer))
+		case p.entry.source.once != nil:
+			text = innerJoin(text, sql("% as %", name(f.evaluatedTable(p.entry.source)), name(p.entry.source.alias)))
 		default:
 			text = innerJoin(text, f.final.source(p.entry.source))
 		}

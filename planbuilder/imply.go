@@ -182,7 +182,7 @@ func (b *builder) implyInDerived(j *join) {
 			continue
 		}
 		s := p.sources[0]
-		if s.derived == nil || s.recursion != "" {
+		if s.derived == nil || s.recursion != "" || s.once != nil {
 			continue
 		}
 		for _, arm := range s.derived.arms() {

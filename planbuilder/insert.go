@@ -59,7 +59,7 @@ func (b *builder) planInsert(statement *sqlparser.Insert) (plan.Node, error) {
 	if insert.Columns, err = insertColumns(statement, table); err != nil {
 		return nil, err
 	}
-	if insert.Assigned, err = b.upsertColumns(statement, table); err != nil {
+	if err := b.noteUpsertColumns(statement, insert); err != nil {
 		return nil, err
 	}
 	insert.Head, insert.Rows, insert.Tail = b.outline.InsertParts(map[*syntax.TableRef]string{m.ref: table.Name})
@@ -133,37 +133,37 @@ func insertColumns(statement *sqlparser.Insert, table *vschema.Table) ([]*vschem
 	return columns, nil
 }
 
-// upsertColumns lists the columns that ON DUPLICATE KEY UPDATE assigns, but for "c = c" and, where
-// it is harmless, "c = VALUES(c)": a row that takes the new row's sharding key is on the right shard.
-func (b *builder) upsertColumns(statement *sqlparser.Insert, table *vschema.Table) ([]*vschema.Column, error) {
-	var assigned []*vschema.Column
-	duties := plan.DutiesOf(table)
+// noteUpsertColumns lists the columns that ON DUPLICATE KEY UPDATE changes.
+func (b *builder) noteUpsertColumns(statement *sqlparser.Insert, insert *plan.Insert) error {
+	key := plan.DutiesOf(insert.Table).Key
 	for _, assignment := range statement.OnDup {
-		c := table.Schema.Column(assignment.Name.Name.String())
-		if c == nil {
-			return nil, unknownColumn(assignment.Name.Name.String())
-		}
-		if hasSubquery(assignment.Expr) && len(b.outline.Tables) > 1 {
-			return nil, unsupported("a subquery in ON DUPLICATE KEY UPDATE across shards")
-		}
-		if b.isVolatile(assignment.Expr) && routingOf(table).Kind == plan.Reference {
-			return nil, unsupported("ON DUPLICATE KEY UPDATE with a value that differs on each copy of a reference table")
-		}
-		if keepsValue(assignment) {
-			continue
-		}
-		same, isName := assignment.Expr.(*sqlparser.ColName)
-		if call, ok := assignment.Expr.(*sqlparser.ValuesFuncExpr); ok {
-			same, isName = call.Name, true
-		}
-		_, fromValues := statement.Rows.(sqlparser.Values)
-		renamed := statement.RowAlias != nil && len(statement.RowAlias.Columns) > 0
-		isKey := duties.Key != nil && duties.Key.Column == c
-		if !isKey || !isName || !same.Name.EqualString(c.Name) || renamed || !fromValues && assignment.Expr == sqlparser.Expr(same) {
-			assigned = append(assigned, c)
+		switch c := insert.Table.Schema.Column(assignment.Name.Name.String()); {
+		case c == nil:
+			return unknownColumn(assignment.Name.Name.String())
+		case hasSubquery(assignment.Expr) && len(b.outline.Tables) > 1:
+			return unsupported("a subquery in ON DUPLICATE KEY UPDATE across shards")
+		case b.isVolatile(assignment.Expr) && routingOf(insert.Table).Kind == plan.Reference:
+			return unsupported("ON DUPLICATE KEY UPDATE with a value that differs on each copy of a reference table")
+		case keepsValue(assignment):
+		case key != nil && key.Column == c && takesNewValue(statement, assignment):
+			insert.Copied = append(insert.Copied, c) // the row stays on the shard that the new one was sent to
+		default:
+			insert.Assigned = append(insert.Assigned, c)
 		}
 	}
-	return assigned, nil
+	return nil
+}
+
+// takesNewValue recognizes "c = VALUES(c)" and "c = new.c".
+func takesNewValue(statement *sqlparser.Insert, assignment *sqlparser.UpdateExpr) bool {
+	switch value := assignment.Expr.(type) {
+	case *sqlparser.ValuesFuncExpr:
+		return value.Name.Name.Equal(assignment.Name.Name)
+	case *sqlparser.ColName:
+		alias := statement.RowAlias
+		return alias != nil && len(alias.Columns) == 0 && value.Qualifier.Name == alias.TableName && value.Name.Equal(assignment.Name.Name)
+	}
+	return false
 }
 
 // keepsValue recognizes "c = c" and "c = LAST_INSERT_ID(c)".

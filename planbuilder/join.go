@@ -47,7 +47,7 @@ func (b *builder) planJoin(q *query) plan.Node {
 		return nil
 	}
 	inputs := b.orderJoin(blk, b.joinInputs(blk))
-	if len(inputs) < 2 {
+	if len(inputs) < 2 || b.startsBadly(inputs) {
 		return nil
 	}
 	itemInputs, itemCells := make([]*joinInput, len(blk.items)), make([]int, len(blk.items))
@@ -78,6 +78,16 @@ func (b *builder) planJoin(q *query) plan.Node {
 		itemCells[i] += in.offset
 	}
 	return &plan.Project{Input: b.limited(node, blk), Cells: itemCells}
+}
+
+// startsBadly reports whether the join would read its first input whole, although the keys of a later one would spare it most rows.
+func (b *builder) startsBadly(inputs []*joinInput) bool {
+	first := inputs[0].route
+	return slices.ContainsFunc(inputs[1:], func(in *joinInput) bool {
+		rows := b.estimate(in.route)
+		selective := rows <= max(equalShare*tableRows(in.route), 1) && len(in.route.where) > 0
+		return (in.kind == plan.InnerJoin || in.kind == plan.SemiJoin) && selective && rows+callCost(in.route) < b.estimate(first)+callCost(first)
+	})
 }
 
 func inputOf(c *column, inputs []*joinInput) *joinInput {

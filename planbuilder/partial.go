@@ -125,8 +125,11 @@ func (f *finisher) computeKey(blk *block, in *input, key sqlparser.Expr) {
 // combination returns the expression that makes an aggregate's result of its partial results.
 func (f *finisher) combination(call sqlparser.Expr, in *input) plan.Template {
 	partial := func(call sqlparser.Expr, t exprType) plan.Template {
-		in.cells = append(in.cells, inputCell{expr: call, typ: t, aggregate: true})
-		return in.cellText(len(in.cells) - 1)
+		index := slices.IndexFunc(in.cells, func(cell inputCell) bool { return cell.aggregate && f.sameExpr(cell.expr, call) })
+		if index < 0 {
+			index, in.cells = len(in.cells), append(in.cells, inputCell{expr: call, typ: t, aggregate: true})
+		}
+		return in.cellText(index)
 	}
 	switch n := call.(type) {
 	case *sqlparser.CountStar:

@@ -132,6 +132,8 @@ type source struct {
 	// recursion is the name under which a recursive CTE reads itself. A source
 	// with that but no derived query is such a read.
 	recursion string
+	// once is set for a CTE whose rows could differ each time: all its mentions must see one evaluation.
+	once *cte
 	// traits tell which other sources it reads.
 	traits
 }

@@ -76,7 +76,7 @@ func (f *finisher) filtered(c *column, l *layout) *column {
 			if p.route.sources.has(c.source) {
 				return c
 			}
-		case p.entry.source == c.source && c.source.derived != nil && c.source.derived.block != nil:
+		case p.entry.source == c.source && c.source.derived != nil && c.source.derived.block != nil && c.source.once == nil:
 			inner := c.source.derived.block
 			return f.filtered(f.filterable(inner, c.index), f.layouts[inner])
 		}
@@ -89,7 +89,7 @@ func (f *finisher) shipped(c *column) *column {
 	switch {
 	case c == nil || f.bySource[c.source] != nil:
 		return c
-	case c.source.derived == nil || c.source.derived.block == nil:
+	case c.source.derived == nil || c.source.derived.block == nil || c.source.once != nil:
 		return nil
 	}
 	return f.shipped(f.column(c.source.derived.block.items[c.index].expr))

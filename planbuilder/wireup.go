@@ -24,10 +24,14 @@ func (b *builder) wireup(r *route, chosen *routeOption, text plan.Template) *pla
 			node.Renames[c.table.Name] = written
 		}
 	}
+	if len(chosen.choices) > 0 {
+		node.Options = []plan.Option{chosen.explained("")}
+		node.Options[0].Chosen = true
+	}
 	for _, o := range r.options {
-		explained := o.explained(whyNot(o, chosen))
-		explained.Chosen = o == chosen
-		node.Options = append(node.Options, explained)
+		if o != chosen {
+			node.Options = append(node.Options, o.explained(whyNot(o, chosen)))
+		}
 	}
 	node.Options = append(node.Options, r.dropped...)
 	return node
@@ -35,8 +39,6 @@ func (b *builder) wireup(r *route, chosen *routeOption, text plan.Template) *pla
 
 func whyNot(o, chosen *routeOption) string {
 	switch order := compareCost(o.Routing, chosen.Routing); {
-	case o == chosen:
-		return ""
 	case order > 0 && o.Kind == chosen.Kind:
 		return "its vindex costs more"
 	case order > 0:

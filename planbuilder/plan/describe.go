@@ -124,7 +124,11 @@ func (j *Join) describe(d *Describer) *Description {
 }
 
 func (p *Project) describe(d *Describer) *Description {
-	return d.inProxy("Project", fmt.Sprintf("%d columns", len(p.Cells)), p.Input)
+	keys := make([]SortKey, len(p.Cells))
+	for i, cell := range p.Cells {
+		keys[i].Cell = cell
+	}
+	return d.inProxy("Project", "column "+cellList(keys), p.Input)
 }
 
 func (f *Finish) describe(d *Describer) *Description {
@@ -135,6 +139,8 @@ func (f *Finish) describe(d *Describer) *Description {
 			ship.Inputs = []*Description{d.node(input.Route)}
 		} else if input.System != nil {
 			ship.Detail = "information_schema." + input.System.Table + " " + ship.Detail
+		} else {
+			ship.Operator, ship.Runs, ship.Query = "Store", "mysql", d.text(input.Select)
 		}
 		description.Inputs = append(description.Inputs, ship)
 	}
@@ -152,7 +158,7 @@ func (w *Write) describe(d *Describer) *Description { return d.inProxy("Write", 
 func (i *Insert) describe(d *Describer) *Description {
 	description := &Description{
 		Operator: "Insert", Runs: "shards", Keyspace: i.Table.Keyspace.Name, Detail: "into " + i.Table.String(),
-		Query: d.text(i.Head.Join(Text(" ... "), i.Tail)),
+		Query: d.text(i.Head.Join(Text(" values (rows)"), i.Tail)),
 	}
 	if key := DutiesOf(i.Table).Key; key != nil {
 		description.Detail += ", split by row"

@@ -101,7 +101,7 @@ type Option struct {
 	Tables []string `json:"tables"`
 	Kind   string   `json:"kind"`
 	Chosen bool     `json:"chosen"`
-	Reason string   `json:"reason"`
+	Reason string   `json:"reason,omitempty"`
 }
 
 // KeyFilter narrows a route to the rows whose column holds a key that earlier
@@ -215,11 +215,13 @@ type Finish struct {
 // Origin names the source of a result column. It is zero for an expression.
 type Origin struct{ Keyspace, Alias, Table, Column string }
 
-// Input is one temporary table of a Finish. Its rows come from Route or from System.
+// Input is one temporary table of a Finish. Its rows come from Route or
+// System, or from a Select over earlier inputs.
 type Input struct {
 	Table   string
 	Route   *Route
 	System  *System
+	Select  Template
 	Columns []InputColumn
 	// Indexes and Unique are lists of positions in Columns.
 	Indexes, Unique [][]int

@@ -32,8 +32,9 @@ type Insert struct {
 	Rows     Template
 	Select   Node
 	Conflict Conflict
-	// Assigned are the columns that ON DUPLICATE KEY UPDATE may give another value than the new row's.
-	Assigned []*vschema.Column
+	// Assigned are the columns that ON DUPLICATE KEY UPDATE changes. A sharding
+	// key that it only sets to the new row's is in Copied instead.
+	Assigned, Copied []*vschema.Column
 	// Volatile says that the rows call a function that gives each shard another value.
 	Volatile bool
 }

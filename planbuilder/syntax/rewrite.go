@@ -155,18 +155,22 @@ func (o *Outline) tableEdits(ref *TableRef, physical map[*TableRef]string) []edi
 	if name == ref.Name && ref.Keyspace == "" {
 		return nil
 	}
-	written := Name(name)
-	if before := o.token(ref.name.start - 1); before.End() == o.tokens[ref.name.start].Start && before.Kind == lexer.Word {
-		written = " " + written
-	}
-	if after := o.token(ref.name.end); after.Start == o.tokens[ref.name.end-1].End() && after.Kind == lexer.Word {
-		written += " "
-	}
-	edits := []edit{o.replace(ref.name, written)}
+	edits := []edit{o.replace(ref.name, o.apart(ref.name, Name(name)))}
 	if name != ref.Name && !ref.hasAlias && o.takesAlias(ref) {
 		edits = append(edits, o.insertAfter(ref.aliasAt-1, plan.Text(" as "+Name(ref.Name))))
 	}
 	return edits
+}
+
+// apart keeps a name that replaces quoted tokens from running into the words around them.
+func (o *Outline) apart(tokens span, name string) string {
+	if before := o.token(tokens.start - 1); before.End() == o.tokens[tokens.start].Start && before.Kind == lexer.Word {
+		name = " " + name
+	}
+	if after := o.token(tokens.end); after.Start == o.tokens[tokens.end-1].End() && after.Kind == lexer.Word {
+		name += " "
+	}
+	return name
 }
 
 // columnEdits splices in the session's values and mends the qualifiers of columns and functions.
@@ -185,7 +189,7 @@ func (o *Outline) columnEdits(physical map[*TableRef]string) []edit {
 			edits = append(edits, o.replace(span{i, i + 2}, ""))
 		default:
 			if ref := o.unaliased(i); ref != nil && cmp.Or(physical[ref], ref.Name) != ref.Name {
-				edits = append(edits, o.replace(span{i, i + 1}, " "+Name(physical[ref])))
+				edits = append(edits, o.replace(span{i, i + 1}, o.apart(span{i, i + 1}, Name(physical[ref]))))
 			}
 		}
 	}
@@ -201,7 +205,8 @@ func (o *Outline) unaliased(i int) *TableRef {
 	if o.takesAlias(ref) || ref.Role == DeleteTarget || ref.Role == InFrom && ref.hasAlias || o.tokens[i].Name() != ref.Name {
 		return nil
 	}
-	inColumnList := o.is(ref.aliasAt, "(") && i < o.closing(ref.aliasAt)
+	inColumnList := o.is(ref.aliasAt, "(") && i < o.closing(ref.aliasAt) ||
+		o.is(ref.aliasAt, "set") && o.is(i-1, "set", ",") && o.is(i+3, "=")
 	if len(o.Tables) == 1 || inColumnList || o.onDuplicate > 0 && i > o.onDuplicate {
 		return ref
 	}

@@ -123,7 +123,7 @@ func (t *Tree) StandIn(digits string) (Literal, bool) {
 // Table returns the mention that a table name of the tree stands for. It is nil for DUAL.
 func (t *Tree) Table(name sqlparser.TableName) (*TableRef, error) {
 	if name.Name.String() == "dual" && name.Qualifier.IsEmpty() {
-		return nil, nil //nolint:nilnil // DUAL is no table, and no error
+		return nil, nil // DUAL is no table, and no error
 	}
 	n, err := strconv.Atoi(strings.TrimPrefix(name.Name.String(), "t"))
 	if err != nil || n < 0 || n >= len(t.tables) {

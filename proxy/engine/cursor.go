@@ -74,7 +74,7 @@ func (x *execution) openCalls(route *plan.Route, calls []call) (cursor, error) {
 	rest := slices.Clone(streams[1:])
 	return &chain{header: streams[0].columns(), current: streams[0], more: func() (cursor, error) {
 		if len(rest) == 0 {
-			return nil, nil //nolint:nilnil // the end
+			return nil, nil // the end
 		}
 		s := rest[0]
 		rest = rest[1:]
@@ -90,7 +90,7 @@ func (x *execution) openConcat(concat *plan.Concat) (cursor, error) {
 	rest := concat.Inputs[1:]
 	return &chain{header: unionColumns(first.columns()), current: first, more: func() (cursor, error) {
 		if len(rest) == 0 {
-			return nil, nil //nolint:nilnil // the end
+			return nil, nil // the end
 		}
 		node := rest[0]
 		rest = rest[1:]

@@ -37,7 +37,7 @@ type execution struct {
 
 // statementState starts at zero for each statement.
 type statementState struct {
-	ctx     context.Context //nolint:containedctx // an execution lives exactly as long as its call
+	ctx     context.Context // an execution lives exactly as long as its call
 	session *session.Session
 	query   Query
 	plan    *plan.Plan

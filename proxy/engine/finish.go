@@ -64,6 +64,9 @@ func (x *execution) readInputs(finish *plan.Finish) ([]*shipment, error) {
 }
 
 func (x *execution) readInput(table *shipment, all []*shipment) error {
+	if table.Select != nil {
+		return nil
+	}
 	if table.System != nil {
 		return x.readSystemTable(table)
 	}
@@ -129,7 +132,16 @@ func (x *execution) ship(finish *plan.Finish, tables []*shipment) (*backend.Conn
 	}
 	x.adjust(conn)
 	final := conn.Settings().With("max_heap_table_size", fmt.Sprint(4*largestInMemory))
+	if modes := strings.Split(x.session.Variable("sql_mode"), ","); finish.Relaxed {
+		// ANSI would bring it back; the modes that it stands for are listed too.
+		modes = slices.DeleteFunc(modes, func(mode string) bool { return mode == "ONLY_FULL_GROUP_BY" || mode == "ANSI" })
+		final = final.With("sql_mode", "'"+strings.Join(modes, ",")+"'")
+	}
 	for _, table := range tables {
+		if conn.Use(final); table.Select != nil {
+			conn.Defer(fmt.Sprintf("create temporary table %s %s", table.Table, x.text(table.Select)))
+			continue
+		}
 		if conn.Use(exactSettings(final)); table.local {
 			conn.Use(conn.Settings().With("time_zone", final.Literal("time_zone")))
 		}
@@ -137,11 +149,6 @@ func (x *execution) ship(finish *plan.Finish, tables []*shipment) (*backend.Conn
 		for _, insert := range table.inserts() {
 			conn.Defer(insert)
 		}
-	}
-	if modes := strings.Split(x.session.Variable("sql_mode"), ","); finish.Relaxed {
-		// ANSI would bring it back; the modes that it stands for are listed too.
-		modes = slices.DeleteFunc(modes, func(mode string) bool { return mode == "ONLY_FULL_GROUP_BY" || mode == "ANSI" })
-		final = final.With("sql_mode", "'"+strings.Join(modes, ",")+"'")
 	}
 	conn.Use(final)
 	return conn, nil

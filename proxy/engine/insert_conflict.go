@@ -2,10 +2,12 @@ package engine
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
+	"github.com/switchyard-sql/switchyard/planbuilder/lexer"
 	"github.com/switchyard-sql/switchyard/planbuilder/plan"
 	"github.com/switchyard-sql/switchyard/vschema"
 )
@@ -108,7 +110,7 @@ func (in *inserter) writeCarefully(one []newRow) error {
 	case len(local) == 0:
 		local = foreign[:1] // the row is sent to meet its rival there
 	}
-	return in.upsert(one, image, local)
+	return in.upsert(one, local)
 }
 
 func (in *inserter) duplicateOf(image, rival storedRow) *mysql.MyError {
@@ -167,10 +169,20 @@ func (in *inserter) replace(one []newRow, local, foreign []storedRow) error {
 }
 
 // upsert updates one of the rivals, all on one shard, and then looks at what became of them.
-func (in *inserter) upsert(one []newRow, image storedRow, rivals []storedRow) error {
-	image.shard = rivals[0].shard
-	if affected, err := in.send(one, image.shard); err != nil || affected < 2 {
+func (in *inserter) upsert(one []newRow, rivals []storedRow) error {
+	updated := storedRow{shard: rivals[0].shard, values: map[*vschema.Column][]byte{}}
+	candidates, identity := rivals, plan.IdentityOf(in.Table)
+	if slices.ContainsFunc(identity, func(c *vschema.Column) bool { return slices.Contains(in.Assigned, c) || slices.Contains(in.Copied, c) }) {
+		// Only the shard knows the row's new key. Assignments run in order, so last ones can note it.
+		defer func(tail []byte) { in.tail = tail }(in.tail)
+		for i, c := range identity {
+			updated.values[c] = fmt.Appendf(nil, "@%s%d", vschema.InternalPrefix, i)
+			in.tail = fmt.Appendf(slices.Clip(in.tail), "\n, %s = (%s := %[3]s.%[1]s)", lexer.QuoteName(c.Name), updated.values[c], lexer.QuoteName(in.Table.Name))
+		}
+		candidates = append(slices.Clone(rivals), updated)
+	}
+	if affected, err := in.send(one, updated.shard); err != nil || affected < 2 {
 		return err
 	}
-	return in.settle(in.Table, rivals, append(slices.Clone(rivals), image))
+	return in.settle(in.Table, rivals, candidates)
 }

@@ -120,7 +120,7 @@ func (l *loader) load(file io.Reader) error {
 	}()
 	err := l.consume(blocks)
 	close(stop)
-	for range blocks { //nolint:revive // waits for the reader to let go of the client's connection
+	for range blocks { // waits for the reader to let go of the client's connection
 	}
 	if err == nil && !errors.Is(readErr, io.EOF) {
 		return readErr
