@@ -14,10 +14,13 @@ import (
 func TestLoadDataStoresWhatMySQLWould(t *testing.T) {
 	t.Parallel()
 	const schema = "create table item (id int primary key, name varchar(12), price decimal(6,2) default 1, data varbinary(9))"
+	// The shards keep the default, which is to refuse local files.
+	plain := harness.NewDatabase(t, harness.StartMySQL(t, "--local-infile=1").Login, "oracle", schema)
 	keyspace := harness.Shared(t).Keyspace(t, harness.Spec{Shards: 4, VSchema: harness.HashVSchema("item.id"), Schema: schema})
-	pair := keyspace.Compare(t)
-	pair.Oracle.Must(t, "set global local_infile = 1")
-	proxy, oracle := keyspace.Cluster.Proxy.Open(t, keyspace.Name), keyspace.Oracle.Open(t)
+	pair := harness.Pair{Proxy: keyspace.Connect(t), Oracle: plain.Connect(t)}
+	proxy, oracle := keyspace.Cluster.Proxy.Open(keyspace.Name), plain.Server.Open(plain.Physical)
+	defer proxy.Close()
+	defer oracle.Close()
 
 	var many strings.Builder
 	for id := range 20_000 {
