@@ -70,6 +70,6 @@ func TestExplainAnalyzeCountsRowsByShard(t *testing.T) {
 	if merge.Runs != "proxy" || route.Runs != "shards" || len(route.Actual) != 4 || rows != 500 || merge.Actual[0].Rows != rows || merge.Actual[0].Bytes == 0 {
 		t.Errorf("got %s", strings.Join(root.Lines(), "\n"))
 	}
-	conn.Expect(t, "vexplain queries select id from client where id in (7)", "0 shop -40 select id from customer as client where id in (7)")
+	conn.Expect(t, "vexplain queries select id from client where id in (7)", "0 shop 80-c0 select id from customer as client where id in (7)")
 	conn.Fails(t, mysql.ER_NOT_SUPPORTED_YET, "explain analyze delete from customer")
 }

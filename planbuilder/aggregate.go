@@ -29,7 +29,8 @@ func (b *builder) planAggregate(q *query) plan.Node {
 	for i, it := range blk.items {
 		if !containsCall(it.expr) {
 			// With no GROUP BY an empty shard gives a row too, whose NULLs must not be taken for a value.
-			if t := b.inspect(it.expr); len(blk.groupBy) == 0 && len(t.sources) > 0 || b.namesAggregate(it.expr) {
+			// And a subquery might read a partial aggregate by its alias.
+			if t := b.inspect(it.expr); len(blk.groupBy) == 0 && len(t.sources) > 0 || len(t.subqueries) > 0 && len(b.aliases) > 0 {
 				return nil
 			}
 			continue
@@ -46,16 +47,6 @@ func (b *builder) planAggregate(q *query) plan.Node {
 	}
 	aggregate.Input = &plan.Merge{Inputs: []*plan.Route{b.wireup(r, best, text.Join(s.lock(blk)))}, Keys: s.keys}
 	return project(b.limited(aggregate, blk), blk)
-}
-
-// namesAggregate reports whether a subquery in e reads a select item by name.
-func (b *builder) namesAggregate(e sqlparser.Expr) bool {
-	for name, ref := range b.aliases {
-		if ref.outerSources != nil && containsCall(b.aliases[name].item.expr) {
-			return len(b.inspect(e).subqueries) > 0
-		}
-	}
-	return false
 }
 
 // groupOrder returns the group keys, those of ORDER BY first. It fails if the order needs anything else.

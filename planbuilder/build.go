@@ -177,7 +177,10 @@ func (b *builder) relay(q *query) *plan.Route {
 		return nil
 	}
 	route := b.wireup(r, best, text)
-	route.Lookup = b.readsOneRow(q, best)
+	if b.readsOneRow(q, best) {
+		only := best.choices[0]
+		route.ShortRead = b.outline.RewriteInDatabase(only.source.table.ref, only.table.Name)
+	}
 	return route
 }
 

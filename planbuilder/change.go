@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/go-mysql-org/go-mysql/mysql"
 	"vitess.io/vitess/go/vt/sqlparser"
 
 	"github.com/switchyard-sql/switchyard/planbuilder/plan"
@@ -93,6 +94,9 @@ func (b *builder) planChange(c *change) (plan.Node, error) {
 	if write := b.pushedChange(c, q); write != nil {
 		return write, nil
 	}
+	if len(c.sources) == 1 && b.subqueriesRead(c.block, c.sources[0].table.home()) {
+		return nil, mysql.NewDefaultError(mysql.ER_UPDATE_TABLE_USED, c.sources[0].name)
+	}
 	if b.tree.Lossy || b.unprintable {
 		return nil, errors.New("this spelling of the statement")
 	}
@@ -100,6 +104,19 @@ func (b *builder) planChange(c *change) (plan.Node, error) {
 		return nil, unsupported("assigning variables in a write that the proxy has to take apart")
 	}
 	return b.planChangeByKey(c)
+}
+
+// subqueriesRead reports whether a table is read by a subquery, and not through a derived table, which MySQL refuses for a write's target.
+func (b *builder) subqueriesRead(blk *block, table *vschema.Table) bool {
+	for _, sub := range b.subqueriesOf(blk) {
+		for _, arm := range sub.arms() {
+			reads := func(s *source) bool { return s.table != nil && !s.table.isSystem() && s.table.home() == table }
+			if slices.ContainsFunc(arm.sources, reads) || b.subqueriesRead(arm, table) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // pushedChange returns the statement as the client wrote it, if each shard can apply it to its own rows.
@@ -220,33 +237,18 @@ func fill(cell int) plan.Template {
 	return plan.Template{{Kind: plan.FillPart, Index: cell, Text: "?"}}
 }
 
+// readsAny reports whether an expression, or a subquery in it, reads one of the columns.
 func (b *builder) readsAny(e sqlparser.Expr, columns []*column) bool {
-	for name, c := range b.columns {
-		if slices.Contains(columns, c) && b.contains(e, name) {
-			return true
-		}
+	nodes := []sqlparser.SQLNode{e}
+	for _, sub := range b.inspect(e).subqueries {
+		b.eachBlock(sub, func(blk *block) { nodes = slices.Concat(nodes, blk.expressions(), blk.conditions()) })
 	}
-	return false
-}
-
-// contains reports whether a bound name stands in e or in its subqueries.
-func (b *builder) contains(e sqlparser.SQLNode, wanted *sqlparser.ColName) bool {
-	found := false
-	walk(e, func(node sqlparser.SQLNode) bool {
-		if sub, ok := node.(*sqlparser.Subquery); ok {
-			b.eachBlock(b.subqueries[sub], func(blk *block) {
-				nodes := blk.expressions()
-				blk.from.each(func(j *join) {
-					nodes = append(nodes, mapped(j.predicates, func(p *predicate) sqlparser.SQLNode { return p.expr })...)
-				})
-				found = found || slices.ContainsFunc(nodes, func(n sqlparser.SQLNode) bool { return b.contains(n, wanted) })
-			})
-		}
-		name, _ := node.(*sqlparser.ColName)
-		found = found || name == wanted
-		return !found
+	return slices.ContainsFunc(nodes, func(root sqlparser.SQLNode) bool {
+		return contains(root, func(node sqlparser.SQLNode) bool {
+			name, _ := node.(*sqlparser.ColName)
+			return slices.Contains(columns, b.columns[name])
+		})
 	})
-	return found
 }
 
 // withForeignValues prints a value for the row's own shard, with other tables' columns and subqueries read beforehand.

@@ -76,14 +76,10 @@ func withHiddenDigits(e sqlparser.Expr) sqlparser.Expr {
 
 // allTypesKnown reports whether e surely has the class that it seems to: a parameter could make it a double.
 func (b *builder) allTypesKnown(e sqlparser.Expr) bool {
-	known := true
-	walk(e, func(node sqlparser.SQLNode) bool {
-		if part, ok := node.(sqlparser.Expr); ok {
-			known = known && b.typeOf(part).class != vschema.ClassUnknown
-		}
-		return known
+	return !contains(e, func(node sqlparser.SQLNode) bool {
+		part, ok := node.(sqlparser.Expr)
+		return ok && b.typeOf(part).class == vschema.ClassUnknown
 	})
-	return known
 }
 
 func (b *builder) hasOneRowAtMost(sub *query) bool {

@@ -186,15 +186,11 @@ func (b *builder) implyInDerived(j *join) {
 			continue
 		}
 		for _, arm := range s.derived.arms() {
-			passes := true
-			walk(p.expr, func(node sqlparser.SQLNode) bool {
-				if name, ok := node.(*sqlparser.ColName); ok {
-					c := b.columns[name]
-					passes = passes && c != nil && c.typ.declared != nil && b.filterable(arm, c.index) != nil
-				}
-				return passes
-			})
-			if passes {
+			if !contains(p.expr, func(node sqlparser.SQLNode) bool {
+				name, isName := node.(*sqlparser.ColName)
+				c := b.columns[name]
+				return isName && (c == nil || c.typ.declared == nil || b.filterable(arm, c.index) == nil)
+			}) {
 				b.addImplied(arm.from, b.substituted(p.expr, func(c *column) *column { return b.filterable(arm, c.index) }))
 			}
 		}

@@ -176,16 +176,6 @@ func keepsValue(assignment *sqlparser.UpdateExpr) bool {
 	return ok && same.Qualifier.IsEmpty() && same.Name.Equal(assignment.Name.Name)
 }
 
-func hasSubquery(e sqlparser.Expr) bool {
-	found := false
-	walk(e, func(node sqlparser.SQLNode) bool {
-		_, isSubquery := node.(*sqlparser.Subquery)
-		found = found || isSubquery
-		return !found
-	})
-	return found
-}
-
 // rowsWithSubqueries has each value that holds a subquery computed first.
 func (b *builder) rowsWithSubqueries(values sqlparser.Values) (plan.Template, error) {
 	var rows []plan.Template
@@ -271,6 +261,7 @@ func (b *builder) upsertFromSelect(statement *sqlparser.Insert, q *query, insert
 		if c := insert.Table.Schema.Column(ref.Name.String()); c != nil && (qualifier == "" || qualifier == b.outline.Tables[0].Name) {
 			p.Add(name(c.Name)...)
 		} else if i := b.selectedAs(q, qualifier, ref.Name); i >= 0 {
+			insert.OwnValuesCalls = true
 			p.Add(sql("values(%)", name(insert.Columns[i].Name))...)
 		} else {
 			err = unsupported("ON DUPLICATE KEY UPDATE with %s, which the SELECT does not return, across shards", sqlparser.String(ref))

@@ -215,23 +215,36 @@ func (blk *block) expressions() []sqlparser.SQLNode {
 	return all
 }
 
+// conditions returns the predicates of all the block's joins.
+func (blk *block) conditions() []sqlparser.SQLNode {
+	var all []sqlparser.SQLNode
+	blk.from.each(func(j *join) {
+		for _, p := range j.predicates {
+			all = append(all, p.expr)
+		}
+	})
+	return all
+}
+
+// subqueriesOf returns the queries in a block's expressions, which leaves out derived tables.
+func (b *builder) subqueriesOf(blk *block) []*query {
+	subqueries := b.inspect(append(blk.expressions(), blk.conditions()...)...).subqueries
+	for _, s := range blk.sources {
+		subqueries = append(subqueries, s.subqueries...)
+	}
+	return subqueries
+}
+
 // eachBlock visits the blocks of a query and of all queries inside it, outer ones first.
 func (b *builder) eachBlock(q *query, visit func(*block)) {
 	for _, blk := range q.arms() {
 		visit(blk)
-		inner := b.inspect(blk.expressions()...)
-		blk.from.each(func(j *join) {
-			for _, p := range j.predicates {
-				inner.subqueries = append(inner.subqueries, p.subqueries...)
-			}
-		})
 		for _, s := range blk.sources {
 			if s.derived != nil {
 				b.eachBlock(s.derived, visit)
 			}
-			inner.subqueries = append(inner.subqueries, s.subqueries...)
 		}
-		for _, sub := range inner.subqueries {
+		for _, sub := range b.subqueriesOf(blk) {
 			b.eachBlock(sub, visit)
 		}
 	}

@@ -4,8 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"vitess.io/vitess/go/vt/sqlparser"
-
 	"github.com/switchyard-sql/switchyard/planbuilder/plan"
 	"github.com/switchyard-sql/switchyard/vschema"
 )
@@ -49,15 +47,6 @@ func (s *sorter) sortBy(k key) bool {
 	}
 	s.orderBy = append(s.orderBy, s.key(k))
 	return ok
-}
-
-func containsCall(e sqlparser.Expr) bool {
-	found := false
-	walk(e, func(node sqlparser.SQLNode) bool {
-		found = found || isAggregate(node) || isWindowed(node)
-		return !found
-	})
-	return found
 }
 
 // groupBy is sortBy for a key whose equal values must arrive side by side.

@@ -39,6 +39,28 @@ func walk(node sqlparser.SQLNode, visit func(sqlparser.SQLNode) bool) {
 	}, node)
 }
 
+// contains reports whether a node of an expression, outside its subqueries, passes the test.
+func contains(root sqlparser.SQLNode, test func(sqlparser.SQLNode) bool) bool {
+	found := false
+	walk(root, func(node sqlparser.SQLNode) bool {
+		found = found || test(node)
+		return !found
+	})
+	return found
+}
+
+func hasSubquery(e sqlparser.Expr) bool {
+	return contains(e, func(node sqlparser.SQLNode) bool {
+		_, isSubquery := node.(*sqlparser.Subquery)
+		return isSubquery
+	})
+}
+
+// containsCall reports whether an expression has an aggregate or a window function in it.
+func containsCall(e sqlparser.Expr) bool {
+	return contains(e, func(node sqlparser.SQLNode) bool { return isAggregate(node) || isWindowed(node) })
+}
+
 func (b *builder) inspect(nodes ...sqlparser.SQLNode) traits {
 	var t traits
 	for _, node := range nodes {

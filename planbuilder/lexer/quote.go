@@ -9,7 +9,12 @@ import (
 
 // QuoteName makes name an identifier under every sql_mode.
 func QuoteName(name string) string {
-	return "`" + strings.ReplaceAll(name, "`", "``") + "`"
+	return string(AppendName(nil, name))
+}
+
+// AppendName appends name as an identifier.
+func AppendName(dst []byte, name string) []byte {
+	return append(append(append(dst, '`'), strings.ReplaceAll(name, "`", "``")...), '`')
 }
 
 // QuoteString makes text a string literal for a connection in the given mode.

@@ -92,8 +92,9 @@ type Route struct {
 	Renames map[string]string
 	// Options records the choice, for EXPLAIN.
 	Options []Option
-	// Lookup marks a read of one row by a unique key, which is known to be short.
-	Lookup bool
+	// ShortRead is set for a read of one row by a unique key, which may share a
+	// connection with others. It is Query with the shard's database as a fill.
+	ShortRead Template
 }
 
 // Option is one way that a route could have run.

@@ -26,6 +26,13 @@ func (o *Outline) Rewrite(physical map[*TableRef]string) plan.Template {
 	return o.rewrite(0, len(o.Statement.SQL), physical)
 }
 
+// RewriteInDatabase is Rewrite for a statement with one table, which it qualifies with a fill.
+func (o *Outline) RewriteInDatabase(ref *TableRef, physical string) plan.Template {
+	start := o.tokens[ref.name.start].Start
+	database := edit{start, start, plan.Template{{Kind: plan.FillPart}, {Text: "."}}}
+	return o.rewrite(0, len(o.Statement.SQL), map[*TableRef]string{ref: physical}, database)
+}
+
 // RewriteForShadows is Rewrite for temporary tables, which have no partitions and none of the hinted indexes.
 func (o *Outline) RewriteForShadows(physical map[*TableRef]string) plan.Template {
 	var removed []edit

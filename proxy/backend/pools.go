@@ -34,6 +34,7 @@ type Pools struct {
 	mu      sync.RWMutex
 	servers map[string]*server
 	pools   map[poolKey]*pool
+	lines   map[linesKey]*Lines
 }
 
 type poolKey struct {
@@ -44,7 +45,10 @@ type poolKey struct {
 // NewPools returns empty pools, which connect on demand.
 func NewPools(config Config) *Pools {
 	ctx, stop := context.WithCancelCause(context.Background())
-	return &Pools{config: config.withDefaults(), ctx: ctx, stop: stop, servers: map[string]*server{}, pools: map[poolKey]*pool{}}
+	return &Pools{
+		config: config.withDefaults(), ctx: ctx, stop: stop,
+		servers: map[string]*server{}, pools: map[poolKey]*pool{}, lines: map[linesKey]*Lines{},
+	}
 }
 
 // Close closes the idle connections and breaks those in use.

@@ -149,10 +149,14 @@ func (r *Result) CopyHeader(out wire.Sink, names Renames) error {
 	if !r.HasRows() {
 		return nil
 	}
+	return copyHeader(&r.header, r.naming(names), out)
+}
+
+func copyHeader(header *wire.Header, naming wire.Naming, out wire.Sink) error {
 	if client, ok := out.(*wire.Client); ok {
-		return client.RelayHeader(&r.header, r.naming(names))
+		return client.RelayHeader(header, naming)
 	}
-	return out.Columns(r.header.Columns(r.naming(names)))
+	return out.Columns(header.Columns(naming))
 }
 
 // CopyRows sends the remaining rows to out. For a client of the same protocol it does not decode them.

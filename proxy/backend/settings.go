@@ -84,6 +84,11 @@ func (s *Settings) Literal(name string) string {
 	return ""
 }
 
+// lasting returns s without its transient values.
+func (s *Settings) lasting() *Settings {
+	return &Settings{values: slices.DeleteFunc(slices.Clone(s.values), setting.isTransient), identity: s.systemIdentity, systemIdentity: s.systemIdentity}
+}
+
 // SystemKey is equal for settings that differ only in user variables and the time.
 func (s *Settings) SystemKey() string {
 	if s = s.orEmpty(); s.systemIdentity == (identity{}) {

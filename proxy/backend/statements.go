@@ -43,14 +43,19 @@ func settingsFor(r Request, settings *Settings) identity {
 	return settings.systemIdentity
 }
 
+func appendStatementKey(key []byte, r Request) []byte {
+	key = append(key, r.SQL...)
+	for _, param := range r.Params {
+		key = param.AppendType(key)
+	}
+	return key
+}
+
 func (s *statementCache) find(r Request, settings *Settings) *statement {
 	if cap(s.text) > maxStatementBytes {
 		s.text = nil
 	}
-	s.text = append(s.text[:0], r.SQL...)
-	for _, param := range r.Params {
-		s.text = param.AppendType(s.text)
-	}
+	s.text = appendStatementKey(s.text[:0], r)
 	element := s.byKey[statementKey{settingsFor(r, settings), string(s.text)}]
 	if element == nil {
 		return nil
@@ -113,6 +118,10 @@ func (c *Conn) prepare(sql []byte, params, columns *wire.Header) (uint32, error)
 	if err := c.readSilentReplies(); err != nil {
 		return 0, err
 	}
+	return c.readPrepared(params, columns)
+}
+
+func (c *Conn) readPrepared(params, columns *wire.Header) (uint32, error) {
 	packet, err := c.read()
 	if err != nil {
 		return 0, err

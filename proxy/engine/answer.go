@@ -39,9 +39,16 @@ func (x *execution) relay(route *plan.Route, out wire.Sink) (ok wire.OK, rows ui
 	if err == nil && x.plan.Effects.UsesLocks {
 		err = x.session.Txn.Pin(x.ctx, route.Shard, x.session.Settings())
 	}
-	if err != nil {
+	switch {
+	case err != nil:
 		return ok, 0, err
+	case route.ShortRead != nil && x.trace == nil && !x.raw:
+		return x.relayShort(route, calls, out)
 	}
+	return x.relayCalls(route, calls, out)
+}
+
+func (x *execution) relayCalls(route *plan.Route, calls []call, out wire.Sink) (ok wire.OK, rows uint64, err error) {
 	streams, err := x.scatter(route, calls, x.readAccess())
 	if err != nil {
 		return ok, 0, err

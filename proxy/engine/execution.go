@@ -31,6 +31,8 @@ type execution struct {
 	number   [64]byte
 	params   []wire.Param
 	calls    []call
+	short    backend.ShortRead
+	database [1][]byte
 	// streams holds those of this statement; the ones past its length wait to be reused.
 	streams []*stream
 }

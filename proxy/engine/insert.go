@@ -89,6 +89,9 @@ func (x *execution) insert(node *plan.Insert) (wire.OK, error) {
 	if err != nil {
 		return wire.OK{}, err
 	}
+	if x.query.Binary || node.OwnValuesCalls {
+		x.session.ForgetDeprecations() // MySQL gives a prepared statement those when it is prepared
+	}
 	ok := wire.OK{AffectedRows: in.affected, LastInsertID: in.ids.finish(in)}
 	if node.Select != nil || in.records > 1 {
 		ok.Info = fmt.Sprintf("Records: %d  Duplicates: %d  Warnings: %d", in.records, in.duplicates, x.session.WarningCount())

@@ -44,6 +44,14 @@ func (s *Session) Conn(ctx context.Context, shard *vschema.Shard, access txn.Acc
 	return s.register(hold{conn: conn, writes: writes})
 }
 
+// BeginShortRead starts a read that may share a connection, unless the session needs one of its own.
+func (s *Session) BeginShortRead(read *backend.ShortRead, shard *vschema.Shard, table string) (crowded, begun bool) {
+	if s.Tablet != vschema.Primary || !s.Txn.Unattached() {
+		return false, false
+	}
+	return read.Begin(s.env.Pools, shard, s.settings, table), true
+}
+
 // Scratch gives a connection of its own from the reserved pool: in autocommit, outside any transaction,
 // and never read-only. Give it back with Release.
 func (s *Session) Scratch(ctx context.Context, shard *vschema.Shard) (*backend.Conn, error) {

@@ -54,6 +54,13 @@ func (s *Session) Note(code uint16, message string) {
 	s.diagnostics.add(Condition{"Note", code, message})
 }
 
+// ForgetDeprecations drops the running statement's warnings about syntax.
+func (s *Session) ForgetDeprecations() {
+	current := &s.diagnostics.current
+	kept := slices.DeleteFunc(current.List, func(c Condition) bool { return c.Code == mysql.ER_WARN_DEPRECATED_SYNTAX })
+	current.List, current.Count = kept, current.Count-len(current.List)+len(kept)
+}
+
 // WarningCount is the running statement's count for an OK packet.
 func (s *Session) WarningCount() uint16 {
 	return uint16(min(s.diagnostics.current.Count, math.MaxUint16))
@@ -86,10 +93,11 @@ func (s *Session) CollectWarnings(conn *backend.Conn) {
 		return
 	}
 	if table, err := conn.Query("SHOW WARNINGS"); err == nil { // Otherwise the count alone must do.
+		earlier := s.diagnostics.current.List
 		for _, row := range table.Rows {
 			code, _ := strconv.ParseUint(string(row[1]), 10, 16)
 			c := Condition{string(row[0]), uint16(code), conn.LogicalText(string(row[2]))}
-			repeated := slices.Contains(statementWarnings, c.Code) && slices.Contains(s.diagnostics.current.List, c)
+			repeated := slices.Contains(statementWarnings, c.Code) && slices.Contains(earlier, c)
 			if !repeated && !s.isAboutOurSQL(c) {
 				s.diagnostics.add(c)
 			}

@@ -149,6 +149,11 @@ func (c *Client) branch(ctx context.Context, t *transaction, want backend.Want) 
 	return b, nil
 }
 
+// Unattached tells whether a read may run on any connection: no transaction, lock or pinned connection is involved.
+func (c *Client) Unattached() bool {
+	return c.current == nil && c.autocommit && len(c.pins) == 0 && c.next == (Characteristics{})
+}
+
 // Release gives back what Conn returned. It deals with unread replies.
 func (c *Client) Release(conn *backend.Conn) {
 	switch {

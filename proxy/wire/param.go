@@ -47,6 +47,9 @@ func (p Param) Clone() Param {
 	return p
 }
 
+// Size is the number of bytes of the value.
+func (p Param) Size() int { return len(p.data) }
+
 // AppendType appends the two bytes that state p's type in the protocol.
 func (p Param) AppendType(dst []byte) []byte { return append(dst, p.kind, p.flag) }
 

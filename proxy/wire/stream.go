@@ -104,6 +104,9 @@ func (s *Stream) readFrame(limit int) ([]byte, error) {
 	return s.in[s.next-size : s.next : s.next], nil
 }
 
+// Await returns once something has arrived.
+func (s *Stream) Await() error { return s.fill(1) }
+
 // Buffered is the number of bytes that have arrived and are not yet read.
 func (s *Stream) Buffered() int { return len(s.in) - s.next }
 

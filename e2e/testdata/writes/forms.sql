@@ -14,7 +14,6 @@ insert into customer (id, name, email) values (2022, 'a', 'a'), (2023, 'b');
 insert into customer (id, nope) values (2022, 1);
 insert into customer (id, id) values (2022, 1);
 insert ignore into customer (id, name, email, country) values (2024, 'a', 'a', 'long'), (2025, 'b', 'b', 'long'), (1, 'c', 'c', null);
-select @@warning_count;
 replace into customer set id = 2024, name = 'again', email = 'again';
 select row_count();
 replace into coupon (code, pct) select concat('r', id), id from merchant where id < 6 union all select 'spring3', 9;

@@ -1,0 +1,194 @@
+package backend
+
+import (
+	"context"
+	"time"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/switchyard-sql/switchyard/proxy/wire"
+)
+
+const (
+	lineTick = 10 * time.Millisecond
+	// A line is given up after stallTicks without an answer, or idleTicks without a request.
+	stallTicks, idleTicks = 3, 500
+	// longestQueueTime bounds the queue of a line whose reads are slow, as when they wait for the disk.
+	longestQueueTime = 4 * time.Millisecond
+	redialPause      = time.Second
+	// maxLineStatements is how many statements a line prepares before a new one takes over.
+	maxLineStatements = 500
+)
+
+// line is one shared connection. Clients write to it under the lock of its Lines; serve alone reads from it.
+type line struct {
+	*Lines
+	conn *Conn
+
+	// queue[head:] await their replies, oldest first.
+	queue     []awaited
+	head      int
+	depth     int
+	unflushed bool
+	answered  int
+	closed    bool
+	// statements maps SQL and parameter types to a statement's id, or to 0 while it is being prepared.
+	statements map[string]uint32
+	key        []byte
+}
+
+// awaited is a client's read, or else the preparing of a statement.
+type awaited struct {
+	read      *ShortRead
+	statement string
+}
+
+// add queues a read. For a statement that is not prepared, it only sees to that.
+func (l *line) add(r *ShortRead, request Request) bool {
+	stream := l.conn.stream
+	if !request.Binary {
+		stream.Queue(append(stream.BeginCommand(mysql.COM_QUERY), request.SQL...))
+		l.push(awaited{read: r})
+		return true
+	}
+	l.key = appendStatementKey(l.key[:0], request)
+	id, known := l.statements[string(l.key)]
+	switch {
+	case id != 0:
+		stream.Queue(wire.AppendExecute(stream.BeginCommand(mysql.COM_STMT_EXECUTE), id, request.Params))
+		l.push(awaited{read: r})
+	case len(l.statements) >= maxLineStatements:
+		l.retire(l)
+	case !known:
+		l.statements[string(l.key)] = 0
+		stream.Queue(append(stream.BeginCommand(mysql.COM_STMT_PREPARE), request.SQL...))
+		l.push(awaited{statement: string(l.key)})
+	}
+	return id != 0
+}
+
+func (l *line) push(a awaited) {
+	if l.head > len(l.queue)/2 {
+		l.queue, l.head = l.queue[:copy(l.queue, l.queue[l.head:])], 0
+	}
+	l.queue = append(l.queue, a)
+}
+
+func (l *line) flush() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.unflushed = false; !l.closed && l.conn.stream.Flush() != nil {
+		l.conn.Interrupt()
+	}
+}
+
+// serve hands out the replies until the connection breaks, and then sends the waiting clients away.
+func (l *line) serve() {
+	for l.conn.stream.Await() == nil {
+		l.mu.Lock()
+		pending := l.queue[l.head:]
+		if len(pending) == 0 { // The server is saying goodbye.
+			l.mu.Unlock()
+			break
+		}
+		next := pending[0]
+		l.mu.Unlock()
+		usable, id := l.receive(next)
+		if l.conn.err != nil {
+			break
+		}
+		l.mu.Lock()
+		if l.head, l.answered = l.head+1, l.answered+1; next.read == nil {
+			l.statements[next.statement] = id
+		}
+		l.mu.Unlock()
+		if next.read != nil {
+			next.read.done <- usable
+		}
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.retire(l)
+	for _, a := range l.queue[l.head:] {
+		if a.read != nil {
+			a.read.done <- false
+		}
+	}
+	l.closed, l.queue, l.head = true, nil, 0
+	l.conn.Close()
+}
+
+func (l *line) receive(a awaited) (usable bool, statement uint32) {
+	if a.read == nil {
+		var params, columns wire.Header
+		statement, _ = l.conn.readPrepared(&params, &columns) // Those who want it then go their own way.
+		return false, statement
+	}
+	r, result := a.read, &l.conn.result
+	if result.readStart() != nil {
+		return false, 0
+	}
+	r.header, result.header, r.row = result.header, r.header, r.row[:0]
+	for rows := 0; ; rows++ {
+		packet, err := result.nextPacket()
+		if packet == nil {
+			return err == nil && rows <= 1 && result.warnings == 0, 0
+		}
+		r.row = append(r.row[:0], packet...)
+	}
+}
+
+// watch spares the reads a timer each.
+func (l *line) watch() {
+	answered, waitingTicks, emptyTicks := 0, 0, 0
+	for pause(l.server.ctx, lineTick) {
+		l.mu.Lock()
+		progress, busy := l.answered-answered, l.head < len(l.queue)
+		answered = l.answered
+		waitingTicks, emptyTicks = countIf(busy && progress == 0, waitingTicks), countIf(!busy && progress == 0, emptyTicks)
+		if l.depth = l.Lines.depth; busy {
+			l.depth = min(max(progress*int(longestQueueTime)/int(lineTick), 1), l.depth)
+		}
+		ends := l.closed || emptyTicks > idleTicks || waitingTicks > stallTicks && l.blame()
+		if ends {
+			l.retire(l)
+		}
+		if l.mu.Unlock(); ends {
+			break
+		}
+		if progress > 0 {
+			l.server.noteUse()
+		}
+	}
+	l.conn.Interrupt()
+}
+
+// blame keeps the table of a stalled read off all lines for as long as that read lasts, as it may be locked.
+// It reports false if the reply is there and only we are slow.
+func (l *line) blame() bool {
+	if pending, _ := l.conn.socket.Peek(); pending || l.unflushed {
+		return false
+	}
+	if r := l.queue[l.head].read; r != nil {
+		r.stalled = true
+		l.stalled[r.table]++
+	}
+	return true
+}
+
+func countIf(holds bool, count int) int {
+	if holds {
+		return count + 1
+	}
+	return 0
+}
+
+// pause reports false if the context ends first.
+func pause(ctx context.Context, duration time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(duration):
+		return true
+	}
+}
