@@ -1,13 +1,14 @@
 # Programs that are not on PATH are installed into .tools.
-export PATH := $(CURDIR)/.tools/bin:$(PATH)
+export PATH := $(CURDIR)/.tools/bin:$(PATH):/usr/sbin
 
 # go test cannot see that the binaries under test have changed, so it may not cache results.
 GO_TEST = go test -count=1 -timeout=20m
 
 SEED ?= 1
 QUERIES ?= 100000
+BENCH ?= .
 
-.PHONY: build demo test test-clients test-random test-compose lint clean
+.PHONY: bench build demo test test-clients test-random test-compose lint clean
 
 build:
 	CGO_ENABLED=0 go build -o bin/ ./cmd/...
@@ -31,6 +32,12 @@ test-clients:
 test-random:
 	@.ci/install mysql8 etcd
 	$(GO_TEST) -timeout=0 -v ./e2e -run=TestRandom -seed=$(SEED) -queries=$(QUERIES)
+
+# Side by side with HAProxy and direct MySQL; see docs/performance.md. BENCH picks benchmarks by name.
+bench:
+	@.ci/install mysql8 etcd bench
+	$(GO_TEST) -timeout=1h -run='^$$' -benchtime=1x -bench='$(BENCH)' ./e2e/bench $(if $(TPCH),-tpch=$(abspath $(TPCH))) | grep -v ' ns/op$$'
+	$(GO_TEST) -timeout=1h -run='^$$' -benchtime=1x -bench='$(BENCH)' ./e2e
 
 # The end-to-end tests, on the servers of a running `docker compose up`.
 test-compose:
