@@ -12,7 +12,9 @@ import (
 	"github.com/switchyard-sql/switchyard/vschema"
 )
 
-func (b *builder) noteWrite(table *vschema.Table) {
+func (b *builder) noteWrite(m *mention) {
+	table := m.home()
+	b.noteHit(m, table)
 	if !slices.Contains(b.plan.Writes, table) {
 		b.plan.Writes = append(b.plan.Writes, table)
 	}
@@ -32,7 +34,7 @@ func (b *builder) written(m *mention) (*vschema.Table, error) {
 	}) {
 		return nil, unsupported("writing to %s while its VSchema does not fit it: %v", table, misfits)
 	}
-	b.noteWrite(table)
+	b.noteWrite(m)
 	// Every shard must store the same time.
 	b.plan.UsesClock = b.plan.UsesClock || table.Schema.HasTriggers ||
 		slices.ContainsFunc(table.Schema.Columns, func(c *vschema.Column) bool { return c.UsesClock })
@@ -302,6 +304,6 @@ func (b *builder) planNextValues(next *sqlparser.Nextval) (plan.Node, error) {
 	if m.isSystem() || m.home().Kind != vschema.Sequence {
 		return nil, unsupported("NEXT VALUES from %s, which is not a sequence", m.ref.Name)
 	}
-	b.noteWrite(m.home())
+	b.noteWrite(m)
 	return &plan.NextValues{Sequence: m.home(), Count: emitter{builder: b}.node(next.Expr)}, nil
 }

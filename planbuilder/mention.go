@@ -9,6 +9,7 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/switchyard-sql/switchyard/planbuilder/lexer"
+	"github.com/switchyard-sql/switchyard/planbuilder/plan"
 	"github.com/switchyard-sql/switchyard/planbuilder/syntax"
 	"github.com/switchyard-sql/switchyard/routing"
 	"github.com/switchyard-sql/switchyard/vschema"
@@ -24,6 +25,8 @@ type mention struct {
 	// targets is empty for a table of information_schema.
 	targets []*vschema.Table
 	schema  *vschema.TableSchema
+	// rule is the from_table that gave the targets, if any did.
+	rule string
 	// inlined is the text of a view that no one shard can answer.
 	inlined *syntax.Outline
 }
@@ -66,7 +69,7 @@ func (b *builder) resolve(m *mention, defaultKeyspace string, seesTemporary bool
 	if err != nil {
 		return err
 	}
-	m.targets, m.schema = resolution.Targets, resolution.Targets[0].Schema
+	m.targets, m.schema, m.rule = resolution.Targets, resolution.Targets[0].Schema, resolution.Rule
 	if view := m.home(); view.View != nil {
 		outline, err := b.outlineView(view)
 		if err != nil {
@@ -78,6 +81,12 @@ func (b *builder) resolve(m *mention, defaultKeyspace string, seesTemporary bool
 		}
 	}
 	return nil
+}
+
+func (b *builder) noteHit(m *mention, target *vschema.Table) {
+	if hit := (plan.Hit{Rule: m.rule, Target: target}); m.rule != "" && !slices.Contains(b.plan.Hits, hit) {
+		b.plan.Hits = append(b.plan.Hits, hit)
+	}
 }
 
 func (b *builder) outlineView(view *vschema.Table) (*syntax.Outline, error) {

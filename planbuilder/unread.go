@@ -104,7 +104,7 @@ func (b *builder) noteUnreadWrites(mentions []*mention) error {
 			if m.home().AutoIncrement != nil && b.Bindings.Statement.Verb != "delete" {
 				return unsupported("this spelling of a write to %s, whose ids come from a sequence", m.ref.Name)
 			}
-			b.noteWrite(m.home())
+			b.noteWrite(m)
 		}
 	}
 	return nil

@@ -50,6 +50,7 @@ func whyNot(o, chosen *routeOption) string {
 }
 
 func (b *builder) noteRead(m *mention, table *vschema.Table) {
+	b.noteHit(m, table)
 	if !slices.Contains(b.plan.Reads, table) {
 		b.plan.Reads = append(b.plan.Reads, table)
 	}

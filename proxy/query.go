@@ -9,6 +9,7 @@ import (
 	"github.com/switchyard-sql/switchyard/planbuilder/lexer"
 	"github.com/switchyard-sql/switchyard/proxy/engine"
 	"github.com/switchyard-sql/switchyard/proxy/session"
+	"github.com/switchyard-sql/switchyard/proxy/stats"
 	"github.com/switchyard-sql/switchyard/proxy/wire"
 )
 
@@ -75,11 +76,13 @@ func (c *client) run(q engine.Query, cursor *wire.Cursor) (wire.OK, error) {
 		out = cursor
 	}
 	c.wire.StartResult(q.Binary)
+	c.session.Tally.Start(c.server.stats, q.Statement)
 	ok, err := c.dispatch(c.session.Begin(q.Statement.SQL), q, out)
 	if err == nil && cursor != nil {
 		err = cursor.Open(c.wire)
 	}
 	ok, err = c.session.End(session.Outcome{OK: ok, HadRows: c.wire.InRows(), Err: err})
+	c.session.Tally.Finish(q.Statement, stats.Caller{Connection: c.id, User: c.session.User, Keyspace: c.session.Keyspace}, err)
 	c.wire.Status = c.session.Status()
 	return ok, err
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/switchyard-sql/switchyard/proxy/schema"
 	"github.com/switchyard-sql/switchyard/proxy/sequence"
 	"github.com/switchyard-sql/switchyard/proxy/session"
+	"github.com/switchyard-sql/switchyard/proxy/stats"
 	"github.com/switchyard-sql/switchyard/proxy/tablelock"
 	"github.com/switchyard-sql/switchyard/proxy/txn"
 	"github.com/switchyard-sql/switchyard/topo"
@@ -36,6 +37,12 @@ func Run(ctx context.Context, cfg *config.Config, hooks Hooks) error {
 	if err != nil {
 		return err
 	}
+	tracer, stopTracer, err := stats.StartTracer(ctx, cfg.TraceEndpoint)
+	if err != nil {
+		return err
+	}
+	defer stopTracer()
+	s.stats = stats.New(stats.Config{SlowQuery: cfg.Log.SlowQuery, Log: slog.Default(), Tracer: tracer})
 	stopHTTP, err := s.startHTTP(ctx)
 	if err != nil {
 		return err
@@ -106,7 +113,7 @@ func (s *server) assemble(store *topo.Store, pools *backend.Pools, coordinator *
 	}
 	s.catalog = &catalog.Catalog{Schemas: s.schemas, IDs: ids, Describe: s.describe}
 	s.engine = engine.New(engine.Config{
-		QueryMemory: int64(cfg.Limits.QueryMemory), ProcessMemory: int64(cfg.Limits.ProcessMemory), BatchRows: cfg.BatchRows,
+		QueryMemory: int64(cfg.Limits.QueryMemory), ProcessMemory: int64(cfg.Limits.ProcessMemory), BatchRows: cfg.BatchRows, Stats: s.stats,
 	}, s.schemas, ids, s)
 	s.ddl = &ddl.Executor{Store: store, Schemas: s.schemas, IDs: ids, Describe: s.engine.Describe, Write: s.write}
 }

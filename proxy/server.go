@@ -20,6 +20,7 @@ import (
 	"github.com/switchyard-sql/switchyard/proxy/engine"
 	"github.com/switchyard-sql/switchyard/proxy/schema"
 	"github.com/switchyard-sql/switchyard/proxy/session"
+	"github.com/switchyard-sql/switchyard/proxy/stats"
 	"github.com/switchyard-sql/switchyard/proxy/wire"
 )
 
@@ -41,6 +42,7 @@ type server struct {
 	engine   *engine.Engine
 	catalog  *catalog.Catalog
 	ddl      *ddl.Executor
+	stats    *stats.Registry
 
 	started         time.Time
 	ready, draining atomic.Bool

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"log/slog"
 	"os"
 	"os/signal"
 	"syscall"
@@ -33,6 +34,11 @@ func serve(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
+	logs, err := settings.Log.Handler(cmd.ErrOrStderr())
+	if err != nil {
+		return err
+	}
+	slog.SetDefault(slog.New(logs))
 	hangups, users := make(chan os.Signal, 1), make(chan []config.User)
 	signal.Notify(hangups, syscall.SIGHUP)
 	go config.WatchUsers(cmd.Context(), settings.Users, load, hangups, users)

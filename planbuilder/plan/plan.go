@@ -16,6 +16,8 @@ type Plan struct {
 	Reads, Writes []*vschema.Table
 	// Copies are those of Reads that stand in for a home.
 	Copies []Copy
+	// Hits are the rules that led to them.
+	Hits []Hit
 	// Locks marks a locking read.
 	Locks bool
 	// UsesClock says that the statement calls NOW() or its kin.
@@ -30,6 +32,12 @@ type Plan struct {
 
 // Copy is a table that is read in place of its home.
 type Copy struct{ Home, Copy *vschema.Table }
+
+// Hit is a rule, by its from_table, with the target that was chosen.
+type Hit struct {
+	Rule   string
+	Target *vschema.Table
+}
 
 // Effects are what a statement leaves on the connection that evaluates it.
 type Effects struct {

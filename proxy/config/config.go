@@ -30,6 +30,13 @@ type Config struct {
 	BatchRows int `key:"batch_rows"`
 	// CopyLag is how long after writing a table a client reads its home rather than a copy.
 	CopyLag time.Duration `key:"copy_lag"`
+
+	Log Log `key:"log"`
+	// TraceEndpoint is the URL of an OpenTelemetry collector. Without it there are no traces.
+	TraceEndpoint string `key:"trace_endpoint"`
+	// HTTPTLS serves the HTTP port with the certificate of TLS.
+	HTTPTLS bool `key:"http_tls"`
+	Pprof   bool `key:"pprof"`
 }
 
 // Etcd says where the topology is. With no endpoints it is an embedded etcd in the data directory.
@@ -66,6 +73,7 @@ func Default() Config {
 		},
 		Limits:    defaultLimits(),
 		BatchRows: 1000,
+		Log:       Log{Level: "info", Format: "text", SlowQuery: time.Second},
 		CopyLag:   5 * time.Second,
 	}
 }
@@ -101,6 +109,7 @@ func (c *Config) finish() error {
 		at("listen", checkAddress(c.Listen)),
 		at("etcd", c.Etcd.read()),
 		at("backend", c.Backend.read()),
+		c.checkMonitoring(),
 		checkPositive(reflect.ValueOf(*c), ""),
 	}
 	if c.HTTP != "" {

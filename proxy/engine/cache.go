@@ -11,6 +11,7 @@ import (
 	"github.com/switchyard-sql/switchyard/planbuilder"
 	"github.com/switchyard-sql/switchyard/planbuilder/plan"
 	"github.com/switchyard-sql/switchyard/proxy/session"
+	"github.com/switchyard-sql/switchyard/proxy/stats"
 	"github.com/switchyard-sql/switchyard/proxy/wire"
 	"github.com/switchyard-sql/switchyard/routing"
 	"github.com/switchyard-sql/switchyard/vschema"
@@ -37,6 +38,7 @@ type cache struct {
 
 type cacheEntry struct {
 	plan    *plan.Plan
+	meter   *stats.Meter
 	checked atomic.Bool
 	// columns is the description that a shadow plan gave.
 	columns []wire.Column
@@ -51,6 +53,14 @@ func (e *Engine) cacheFor(router *routing.Router) *cache {
 		}
 	}
 	return c
+}
+
+// CachedShapes counts the keys of the plan cache, some of them twice.
+func (e *Engine) CachedShapes() int {
+	c := e.cacheFor(e.schemas.Router())
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return len(c.young) + len(c.old)
 }
 
 func (c *cache) find(key []byte, bindings *plan.Bindings) *cacheEntry {
@@ -148,7 +158,8 @@ func (x *execution) cachedPlan(router *routing.Router, purpose byte) (*cacheEntr
 	if err := x.requireSchemas(router, built); err != nil {
 		return nil, err
 	}
-	entry := &cacheEntry{plan: built}
+	s := x.session
+	entry := &cacheEntry{plan: built, meter: x.config.Stats.Meter(stats.Origin{Keyspace: s.Keyspace, Shard: s.Shard, Tablet: s.Tablet, Mode: s.Mode}, built)}
 	if shared {
 		c.add(key, entry)
 	}

@@ -22,6 +22,7 @@ import (
 	"github.com/switchyard-sql/switchyard/proxy/schema"
 	"github.com/switchyard-sql/switchyard/proxy/sequence"
 	"github.com/switchyard-sql/switchyard/proxy/session"
+	"github.com/switchyard-sql/switchyard/proxy/stats"
 	"github.com/switchyard-sql/switchyard/proxy/txn"
 	"github.com/switchyard-sql/switchyard/proxy/wire"
 	"github.com/switchyard-sql/switchyard/routing"
@@ -35,6 +36,8 @@ type Config struct {
 	QueryMemory, ProcessMemory int64
 	// BatchRows is how many rows of a bulk write go to a shard at a time.
 	BatchRows int
+	// Stats gives each plan its counters.
+	Stats *stats.Registry
 }
 
 // SystemTables supplies information_schema.
@@ -151,6 +154,9 @@ func (x *execution) prepare(router *routing.Router) error {
 		return err
 	}
 	x.plan = entry.plan
+	if !x.inner {
+		x.session.Tally.Planned(entry.meter, &x.bindings)
+	}
 	if err := x.admit(); err != nil {
 		return err
 	}

@@ -14,6 +14,7 @@ func (x *execution) relayShort(route *plan.Route, calls []call, out wire.Sink) (
 		defer x.short.End()
 	}
 	if crowded {
+		x.session.Tally.Visit(shard)
 		x.database[0] = lexer.AppendName(x.database[0][:0], shard.Database)
 		if x.short.Share(x.render(route.ShortRead, x.query.Binary, 0, &call{fills: x.database[:]})) {
 			x.answered = true

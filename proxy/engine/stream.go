@@ -101,7 +101,9 @@ func (s *stream) send(node plan.Node, request backend.Request) error {
 
 func (s *stream) start() (err error) {
 	if s.result == nil && s.conn != nil {
-		s.result, err = s.conn.Receive()
+		if s.result, err = s.conn.Receive(); err != nil {
+			s.x.session.Tally.Blame(s.shard)
+		}
 	}
 	return err
 }

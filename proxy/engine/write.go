@@ -76,6 +76,7 @@ func (x *execution) writeAll(writes []shardWrite, tracksID bool) error {
 	}
 	for i, conn := range conns {
 		if err := x.receiveWrite(conn, &writes[i], tracksID); err != nil {
+			x.session.Tally.Blame(writes[i].shard)
 			return err
 		}
 	}

@@ -31,8 +31,10 @@ func (s *Session) Conn(ctx context.Context, shard *vschema.Shard, access txn.Acc
 	if writes && s.Tablet != vschema.Primary {
 		return nil, errWriteOnReplica
 	}
+	s.Tally.Visit(shard)
 	conn, err := s.Txn.Conn(ctx, shard, s.Tablet, s.settings, access)
 	if err != nil {
+		s.Tally.Blame(shard)
 		return nil, err
 	}
 	if writes {

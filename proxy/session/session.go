@@ -14,6 +14,7 @@ import (
 
 	"github.com/switchyard-sql/switchyard/planbuilder/lexer"
 	"github.com/switchyard-sql/switchyard/proxy/backend"
+	"github.com/switchyard-sql/switchyard/proxy/stats"
 	"github.com/switchyard-sql/switchyard/proxy/txn"
 	"github.com/switchyard-sql/switchyard/proxy/wire"
 	"github.com/switchyard-sql/switchyard/routing"
@@ -47,6 +48,7 @@ type Session struct {
 	Mode     lexer.Mode
 	Charset  string // character_set_client
 	Txn      *txn.Client
+	Tally    stats.Tally
 
 	LastInsertID, FoundRows uint64
 	// Temporary holds this client's temporary tables.
