@@ -93,6 +93,19 @@ set names nonsense;
 select @@time_zone`)
 }
 
+func TestSetThatDependsOnEarlierValues(t *testing.T) {
+	for _, earlier := range []string{"set optimizer_switch = 'mrr=off'", "set sql_big_selects = 1"} {
+		compareAsText(t, people(t).Compare(t), earlier+`;
+set optimizer_switch = 'skip_scan=off';
+set max_join_size = 1000;
+select @@optimizer_switch, @@sql_big_selects from person;
+set sql_big_selects = 1;
+select @@sql_big_selects from person;
+set max_join_size = 2000, sql_big_selects = 1;
+select @@sql_big_selects from person`)
+	}
+}
+
 func TestUserVariablesKeepTheirTypes(t *testing.T) {
 	compareAsText(t, people(t).Compare(t), `
 set @i = -5, @u = 18446744073709551615, @small = cast(1 as unsigned), @d = 1/3, @whole = 5., @f = 1e300, @g = 2e0;
@@ -223,10 +236,12 @@ func TestUseForms(t *testing.T) {
 	conn.Must(t, "use @replica")
 	conn.Fails(t, mysql.ER_OPTION_PREVENTS_STATEMENT, "delete from person where id = 99")
 	for _, target := range []string{ks.Name + "@replica", ks.Name + ":-80@replica"} {
-		// The mysql client sends these three for a quoted target.
+		// The mysql client sends all this for a quoted target.
 		conn.Must(t, "USE `"+target+"`")
-		sendRaw(t, conn, mysql.COM_INIT_DB, []byte(conn.Must(t, "SELECT DATABASE()").String()))
-		readRaw(t, conn, 1)
+		for range 2 {
+			sendRaw(t, conn, mysql.COM_INIT_DB, []byte(conn.Must(t, "SELECT DATABASE()").String()))
+			readRaw(t, conn, 1)
+		}
 		conn.Fails(t, mysql.ER_OPTION_PREVENTS_STATEMENT, "delete from person where id = 99")
 	}
 	for _, target := range []string{"nowhere", ks.Name + ":-40", ks.Name + "@standby", ks.Shards[0].Physical, "mysql"} {

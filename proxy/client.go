@@ -34,7 +34,7 @@ type client struct {
 	prepared        map[uint32]*prepared
 	lastPrepared    uint32
 	named           map[string]*prepared // by PREPARE name FROM
-	usedAt, echoAt  uint64               // numbers of commands; see noteEcho
+	afterUse        uint64               // the number of the command that follows the last USE
 
 	visible  atomic.Pointer[session.Session]
 	commands atomic.Uint64
@@ -106,7 +106,9 @@ func (c *client) explainReadError(err error) {
 func (c *client) handle(command byte, payload []byte) error {
 	switch command {
 	case mysql.COM_QUERY:
-		c.noteEcho(payload)
+		if c.confirmsUse(payload) {
+			return c.sendTarget()
+		}
 		return c.query(payload)
 	case mysql.COM_STMT_EXECUTE, mysql.COM_STMT_SEND_LONG_DATA, mysql.COM_STMT_FETCH, mysql.COM_STMT_RESET, mysql.COM_STMT_CLOSE:
 		return c.handlePrepared(command, payload)
@@ -115,7 +117,7 @@ func (c *client) handle(command byte, payload []byte) error {
 	case mysql.COM_PING:
 		return c.wire.Finish(wire.OK{})
 	case mysql.COM_INIT_DB:
-		return c.initDB(string(payload))
+		return c.acknowledge(func(context.Context) error { return c.aimAt(string(payload)) })
 	case mysql.COM_RESET_CONNECTION:
 		c.forgetStatements()
 		return c.acknowledge(c.session.Reset)

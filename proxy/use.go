@@ -1,10 +1,11 @@
 package proxy
 
 import (
-	"context"
 	"strings"
 
 	"github.com/switchyard-sql/switchyard/planbuilder/lexer"
+	"github.com/switchyard-sql/switchyard/proxy/wire"
+	"github.com/switchyard-sql/switchyard/vschema"
 )
 
 // use takes its target as text, because "shop:-80@replica" is no SQL name.
@@ -26,25 +27,25 @@ func (c *client) use(stmt *lexer.Statement) error {
 			target.Write(t.Text)
 		}
 	}
-	c.usedAt = c.commands.Load()
-	return c.session.Use(target.String())
+	return c.aimAt(target.String())
 }
 
-// The mysql client turns use `shop@replica` into three commands: that USE, SELECT DATABASE(), and COM_INIT_DB
-// with the answer. Taken at its word, the third would undo the first.
+func (c *client) aimAt(target string) error {
+	c.afterUse = c.commands.Load() + 1
+	return c.session.Use(target)
+}
 
-// noteEcho is told of each query, and recognizes the second command.
-func (c *client) noteEcho(text []byte) {
-	if now := c.commands.Load(); c.usedAt > 0 && now == c.usedAt+1 && string(text) == "SELECT DATABASE()" {
-		c.echoAt = now + 1
+// confirmsUse recognizes the query that the mysql client sends after use `shop@replica`. It passes the answer
+// to COM_INIT_DB, where the bare keyspace would lead back to the primaries.
+func (c *client) confirmsUse(text []byte) bool {
+	return c.session.Tablet != vschema.Primary && c.commands.Load() == c.afterUse && string(text) == "SELECT DATABASE()"
+}
+
+func (c *client) sendTarget() error {
+	c.wire.StartResult(false)
+	table := wire.Table{Header: []wire.Column{wire.TextColumn("DATABASE()")}, Rows: []wire.Row{wire.TextRow(c.session.Target())}}
+	if err := table.CopyTo(c.wire); err != nil {
+		return err
 	}
-}
-
-func (c *client) initDB(target string) error {
-	return c.acknowledge(func(context.Context) error {
-		if c.commands.Load() == c.echoAt && target == c.session.Keyspace && c.session.Shard == "" {
-			return nil
-		}
-		return c.session.Use(target)
-	})
+	return c.wire.Finish(wire.OK{})
 }

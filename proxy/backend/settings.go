@@ -97,6 +97,14 @@ func (s *Settings) SystemKey() string {
 	return s.systemIdentity.Value()
 }
 
+// SystemText is equal for two Settings exactly if their system variables are.
+func (s *Settings) SystemText() string {
+	if s = s.orEmpty(); s.systemIdentity == (identity{}) {
+		return ""
+	}
+	return s.systemIdentity.Value()
+}
+
 // Size is the number of bytes that it takes to state the settings.
 func (s *Settings) Size() int {
 	if s = s.orEmpty(); len(s.values) == 0 {
@@ -153,7 +161,9 @@ func appendChange(dst []byte, from, to *Settings) []byte {
 		}
 	}
 	for _, v := range to.values {
-		if from.Literal(v.name) != v.literal || renamed && slices.Contains(namesVariables, v.name) {
+		overwritten := renamed && slices.Contains(namesVariables, v.name) ||
+			v.name == "sql_big_selects" && from.Literal("max_join_size") != to.Literal("max_join_size")
+		if overwritten || from.Literal(v.name) != v.literal {
 			dst = v.appendTo(dst)
 		}
 	}

@@ -94,7 +94,7 @@ func (s *Session) changesOf(ctx context.Context, list []assignment) ([]change, e
 			changes = append(changes, change{name: name, unset: a.restoresDefault(), nextOnly: a.nextOnly})
 		}
 	}
-	key := setKey{sql: "SET " + strings.Join(items, ", "), mode: s.Mode, charset: s.Charset}
+	key := setKey{sql: "SET " + strings.Join(items, ", "), before: s.settings.SystemText()}
 	values := s.env.sets.find(key)
 	if values == nil {
 		var err error
@@ -201,8 +201,8 @@ type setCache struct {
 }
 
 type setKey struct {
-	sql, charset string
-	mode         lexer.Mode
+	sql    string
+	before string // Some outcomes, such as that of optimizer_switch, depend on the earlier values.
 }
 
 const (

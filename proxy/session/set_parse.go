@@ -141,13 +141,15 @@ func (a assignment) affected() []string {
 	switch a.name {
 	case "":
 		return []string{"character_set_client", "character_set_results", "collation_connection"}
+	case "max_join_size":
+		return []string{a.name, "sql_big_selects"}
 	case "character_set_connection":
 		return []string{"collation_connection"}
 	}
 	return []string{a.name}
 }
 
-// isConstant tells whether the item has the same outcome for every client, at any time.
+// isConstant tells whether the item has the same outcome for every client with the same system variables, at any time.
 func (a assignment) isConstant(mode lexer.Mode) bool {
 	if a.name == "" {
 		return strings.HasPrefix(a.expression, "NAMES") && !strings.Contains(strings.ToLower(a.expression), "default")

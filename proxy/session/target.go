@@ -44,15 +44,24 @@ func (s *Session) Use(target string) error {
 	return nil
 }
 
+// Target spells where the session points, as Use takes it.
+func (s *Session) Target() string {
+	target := s.Keyspace
+	if s.Shard != "" {
+		target += ":" + s.Shard
+	}
+	if s.Tablet != vschema.Primary {
+		target += "@" + s.Tablet.String()
+	}
+	return target
+}
+
 // databaseName is DATABASE(). Clients reconnect to it, and one that was aimed at a shard must not land on all.
 func (s *Session) databaseName() string {
-	switch {
-	case s.Shard == "":
-		return s.Keyspace
-	case s.Tablet == vschema.Primary:
-		return s.Keyspace + ":" + s.Shard
+	if s.Shard != "" {
+		return s.Target()
 	}
-	return s.Keyspace + ":" + s.Shard + "@" + s.Tablet.String()
+	return s.Keyspace
 }
 
 func (s *Session) findPlace(place string) (keyspace, shard string, err error) {
