@@ -307,7 +307,9 @@ create procedure careless() begin start transaction; insert into note values (1)
 func TestStateStaysWithItsClient(t *testing.T) {
 	cluster := harness.Shared(t)
 	ks := cluster.Keyspace(t, harness.Spec{Schema: `create table note (id int);
-create trigger leak before insert on note for each row set @leaked = new.id`})
+create trigger leak before insert on note for each row set @leaked = new.id;
+create table quiet (id int);
+create trigger unreported before insert on quiet for each row select new.id into @unseen`})
 	proxy := cluster.StartProxy(t, withBackend(cluster, harness.Config{"pool_size": 1}))
 	first, second := proxy.Connect(t, ks.Name), proxy.Connect(t, ks.Name)
 
@@ -316,6 +318,13 @@ create trigger leak before insert on note for each row set @leaked = new.id`})
 	first.Expect(t, "select now(), @v, @w := 6", "2001-09-09 06:46:40 5 6")
 	first.Must(t, "insert into note values (7)")
 	second.Expect(t, "select year(now()) > 2001, @@time_zone, @@character_set_client, @v, @w, @leaked", "1 SYSTEM utf8mb4 <null> <null> <null>")
+
+	second.Must(t, "prepare p from 'select @unseen from quiet limit 1'")
+	for _, sql := range []string{"select @unseen from quiet where id = 1", "execute p"} {
+		first.Must(t, "delete from quiet")
+		first.Must(t, "insert into quiet values (1)")
+		second.Expect(t, sql, "<null>")
+	}
 
 	first.Expect(t, "select get_lock('job', 0)", "1")
 	first.Must(t, "create temporary table scratch (n int)")

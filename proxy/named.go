@@ -87,6 +87,7 @@ func (c *client) executeNamed(ctx context.Context, stmt *lexer.Statement, out wi
 	if err != nil {
 		return wire.OK{}, err
 	}
+	c.session.Becomes(q.Statement.SQL)
 	c.swapTarget(p)
 	defer c.swapTarget(p)
 	return c.dispatch(ctx, q, out)

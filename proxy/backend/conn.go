@@ -63,6 +63,9 @@ func (c *Conn) Assigned(name, literal string) {
 	c.applied, c.wanted = c.applied.With(name, literal), c.wanted.With(name, literal)
 }
 
+// Distrust makes the next request set a user variable afresh, whatever value the connection is thought to hold.
+func (c *Conn) Distrust(name string) { c.applied = c.applied.With(name, "?") }
+
 // Send queues a request. Several may be queued; Receive returns their replies in order.
 func (c *Conn) Send(r Request) error {
 	if c.err != nil {

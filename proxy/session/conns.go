@@ -43,6 +43,7 @@ func (s *Session) Conn(ctx context.Context, shard *vschema.Shard, access txn.Acc
 			return nil, err
 		}
 	}
+	s.refreshVariables(conn, shard)
 	return s.register(hold{conn: conn, writes: writes})
 }
 

@@ -62,6 +62,7 @@ type Session struct {
 	own      map[string]string // what the proxy answers itself, where the client has set it
 	rowCount int64
 
+	mentions    mentions
 	diagnostics diagnostics
 	writes      recentWrites
 

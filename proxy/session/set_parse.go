@@ -88,10 +88,10 @@ func parseNames(cur *lexer.Cursor, keyword string) (assignment, error) {
 
 func parseVariable(cur *lexer.Cursor) (a assignment, err error) {
 	var scope string
-	switch t := cur.Peek(); {
-	case t.Kind == lexer.UserVariable:
+	switch t := cur.Peek(); t.Kind {
+	case lexer.UserVariable:
 		return assignment{name: "@" + strings.ToLower(cur.Next().Name())}, nil
-	case t.Kind == lexer.SystemVariable:
+	case lexer.SystemVariable:
 		scope, a.name = cutScope(cur.Next().Name())
 		a.nextOnly = scope == "" && (a.name == "transaction_isolation" || a.name == "transaction_read_only")
 	default:

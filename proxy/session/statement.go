@@ -26,6 +26,7 @@ type Activity struct {
 // Begin starts a statement, whose text must stay unchanged until End. The context ends when it is killed.
 func (s *Session) Begin(sql []byte) context.Context {
 	s.diagnostics.start()
+	s.mentions = mentions{}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.ctx.Err() != nil {
@@ -33,6 +34,13 @@ func (s *Session) Begin(sql []byte) context.Context {
 	}
 	s.activity.Running, s.activity.SQL = true, sql
 	return s.ctx
+}
+
+// Becomes replaces the text of the running statement, as EXECUTE does.
+func (s *Session) Becomes(sql []byte) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.activity.SQL, s.mentions = sql, mentions{}
 }
 
 // Outcome is how a statement ended.

@@ -1,8 +1,10 @@
 package session
 
 import (
+	"bytes"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,7 +12,44 @@ import (
 	"github.com/switchyard-sql/switchyard/planbuilder/lexer"
 	"github.com/switchyard-sql/switchyard/proxy/backend"
 	"github.com/switchyard-sql/switchyard/proxy/wire"
+	"github.com/switchyard-sql/switchyard/vschema"
 )
+
+// mentions lists the user variables that the running statement names, once it has been asked for.
+type mentions struct {
+	names []string
+	known bool
+}
+
+func (s *Session) mentionedVariables() []string {
+	if sql := s.activity.SQL; !s.mentions.known && bytes.IndexByte(sql, '@') >= 0 {
+		for cur := lexer.NewCursor(sql, s.Mode); !cur.AtEnd(); {
+			if t := cur.Next(); t.Kind == lexer.UserVariable {
+				s.mentions.names = append(s.mentions.names, "@"+strings.ToLower(t.Name()))
+			}
+		}
+		slices.Sort(s.mentions.names)
+		s.mentions.names = slices.Compact(s.mentions.names)
+	}
+	s.mentions.known = true
+	return s.mentions.names
+}
+
+// refreshVariables has the variables that the statement names set anew where a trigger may have assigned
+// them for another client. MySQL does not report that, unless the trigger uses SET.
+func (s *Session) refreshVariables(conn *backend.Conn, shard *vschema.Shard) {
+	if names := s.mentionedVariables(); len(names) > 0 && hasTriggers(s.env.VSchema().Keyspaces[shard.Keyspace]) {
+		for _, name := range names {
+			conn.Distrust(name)
+		}
+	}
+}
+
+func hasTriggers(keyspace *vschema.Keyspace) bool {
+	return keyspace != nil && slices.ContainsFunc(slices.Collect(maps.Values(keyspace.Tables)), func(table *vschema.Table) bool {
+		return table.Schema != nil && table.Schema.HasTriggers
+	})
+}
 
 // ReadBack takes user variables, named without their @, into the session after a statement on conn assigned them.
 func (s *Session) ReadBack(conn *backend.Conn, userVariables []string) error {
