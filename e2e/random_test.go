@@ -194,7 +194,7 @@ func randomAnswer(conn *harness.Conn, s randsql.Statement) harness.Answer {
 	}
 	for i, column := range answer.Columns {
 		if !*exactTypes {
-			widen(column)
+			widen(column, len(answer.Rows) == 0)
 		}
 		for _, row := range answer.Rows {
 			if i < len(s.Loose) && s.Loose[i] {
@@ -205,8 +205,15 @@ func randomAnswer(conn *harness.Conn, s randsql.Statement) harness.Answer {
 	return answer
 }
 
-func widen(column *mysql.Field) {
+// widen blurs the types that MySQL changes when its plan has a temporary table.
+func widen(column *mysql.Field, noRows bool) {
 	switch column.Type {
+	case mysql.MYSQL_TYPE_FLOAT:
+		column.Type = mysql.MYSQL_TYPE_DOUBLE
+	case mysql.MYSQL_TYPE_BIT, mysql.MYSQL_TYPE_YEAR:
+		if noRows { // With rows, their text shows the type anyway.
+			column.Type = mysql.MYSQL_TYPE_LONGLONG
+		}
 	case mysql.MYSQL_TYPE_TINY, mysql.MYSQL_TYPE_SHORT, mysql.MYSQL_TYPE_INT24, mysql.MYSQL_TYPE_LONG:
 		column.Type = mysql.MYSQL_TYPE_LONGLONG
 	case mysql.MYSQL_TYPE_STRING, mysql.MYSQL_TYPE_TINY_BLOB, mysql.MYSQL_TYPE_BLOB, mysql.MYSQL_TYPE_MEDIUM_BLOB, mysql.MYSQL_TYPE_LONG_BLOB:

@@ -1,20 +1,12 @@
 package e2e
 
 import (
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
 	"crypto/tls"
-	"crypto/x509"
-	"encoding/pem"
 	"fmt"
-	"math/big"
-	"net"
 	"os"
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/go-mysql-org/go-mysql/client"
 	"github.com/go-mysql-org/go-mysql/mysql"
@@ -139,45 +131,17 @@ func TestStatementsThatActOnAServerAreRefused(t *testing.T) {
 	}
 }
 
-// certificate is a self-signed one for the loopback address.
-type certificate struct {
-	certFile, keyFile string
-	pool              *x509.CertPool
-}
-
-func newCertificate(t *testing.T) certificate {
-	t.Helper()
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	harness.Check(t, err)
-	template := &x509.Certificate{
-		SerialNumber: big.NewInt(1), NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour),
-		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, IsCA: true, BasicConstraintsValid: true,
-	}
-	template.Subject.CommonName = "test"
-	der, err := x509.CreateCertificate(rand.Reader, template, template, &key.PublicKey, key)
-	harness.Check(t, err)
-	keyDER, err := x509.MarshalPKCS8PrivateKey(key)
-	harness.Check(t, err)
-	text := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})
-	c := certificate{
-		certFile: harness.WriteFile(t, "cert.pem", string(text)), pool: x509.NewCertPool(),
-		keyFile: harness.WriteFile(t, "key.pem", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER}))),
-	}
-	c.pool.AppendCertsFromPEM(text)
-	return c
-}
-
 func TestTLS(t *testing.T) {
-	cert := newCertificate(t)
-	server := harness.StartMySQL(t, "--performance-schema=1", "--ssl-cert="+cert.certFile, "--ssl-key="+cert.keyFile)
+	cert := harness.NewCertificate(t)
+	server := harness.StartMySQL(t, "--performance-schema=1", "--ssl-cert="+cert.CertFile, "--ssl-key="+cert.KeyFile)
 	cluster := harness.New(t, server.Login)
 	ks := addPeople(t, cluster)
-	config := withBackend(cluster, harness.Config{"tls": harness.Config{"ca_file": cert.certFile}})
-	config["tls"] = harness.Config{"cert_file": cert.certFile, "key_file": cert.keyFile, "required": true}
+	config := withBackend(cluster, harness.Config{"tls": harness.Config{"ca_file": cert.CertFile}})
+	config["tls"] = harness.Config{"cert_file": cert.CertFile, "key_file": cert.KeyFile, "required": true}
 	proxy := cluster.StartProxy(t, config)
 
 	conn := proxy.Connect(t, ks.Name, func(c *client.Conn) error {
-		c.SetTLSConfig(&tls.Config{RootCAs: cert.pool, ServerName: "127.0.0.1", MinVersion: tls.VersionTLS13})
+		c.SetTLSConfig(&tls.Config{RootCAs: cert.Pool, ServerName: "127.0.0.1", MinVersion: tls.VersionTLS13})
 		return nil
 	})
 	harness.Check(t, conn.ChangeUser(harness.User, harness.Password, ks.Name))
@@ -189,7 +153,7 @@ func TestTLS(t *testing.T) {
 		t.Errorf("a login without TLS gives error %d", got)
 	}
 
-	distrustful := cluster.StartProxy(t, withBackend(cluster, harness.Config{"tls": harness.Config{"ca_file": newCertificate(t).certFile}}))
+	distrustful := cluster.StartProxy(t, withBackend(cluster, harness.Config{"tls": harness.Config{"ca_file": harness.NewCertificate(t).CertFile}}))
 	if message := distrustful.Connect(t, ks.Name).Fails(t, mysql.ER_UNKNOWN_ERROR, "select * from person"); !strings.Contains(message, "certificate") {
 		t.Errorf("a shard with an unknown certificate: %s", message)
 	}

@@ -138,6 +138,12 @@ func insertColumns(statement *sqlparser.Insert, table *vschema.Table) ([]*vschem
 // noteUpsertColumns lists the columns that ON DUPLICATE KEY UPDATE changes.
 func (b *builder) noteUpsertColumns(statement *sqlparser.Insert, insert *plan.Insert) error {
 	key := plan.DutiesOf(insert.Table).Key
+	walk(statement.OnDup, func(node sqlparser.SQLNode) bool {
+		if _, isCall := node.(*sqlparser.ValuesFuncExpr); isCall {
+			insert.ValuesCalls++
+		}
+		return true
+	})
 	for _, assignment := range statement.OnDup {
 		switch c := insert.Table.Schema.Column(assignment.Name.Name.String()); {
 		case c == nil:
@@ -263,7 +269,6 @@ func (b *builder) upsertFromSelect(statement *sqlparser.Insert, q *query, insert
 		if c := insert.Table.Schema.Column(ref.Name.String()); c != nil && (qualifier == "" || qualifier == b.outline.Tables[0].Name) {
 			p.Add(name(c.Name)...)
 		} else if i := b.selectedAs(q, qualifier, ref.Name); i >= 0 {
-			insert.OwnValuesCalls = true
 			p.Add(sql("values(%)", name(insert.Columns[i].Name))...)
 		} else {
 			err = unsupported("ON DUPLICATE KEY UPDATE with %s, which the SELECT does not return, across shards", sqlparser.String(ref))

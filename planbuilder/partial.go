@@ -153,7 +153,7 @@ func (f *finisher) grouping(in *input, e emitter) plan.Template {
 	var keys []plan.Template
 	var names []string
 	aggregates := false
-	for _, cell := range in.cells {
+	for i, cell := range in.cells {
 		if cell.aggregate {
 			aggregates = true
 			continue
@@ -162,7 +162,7 @@ func (f *finisher) grouping(in *input, e emitter) plan.Template {
 		if c != nil {
 			names = append(names, c.name)
 		}
-		keys = append(keys, e.expanded(cell.expr))
+		keys = append(keys, position(i+1))
 		// Values that are equal here, like 'a' and 'A', may differ for the final query.
 		if cell.typ.is(vschema.ClassText, vschema.ClassJSON) && c != nil && !slices.Contains(in.exactKeys, c) {
 			keys = append(keys, sql("cast(% as binary)", e.expanded(cell.expr)))

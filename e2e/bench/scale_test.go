@@ -1,9 +1,13 @@
 package bench
 
 import (
+	"crypto/tls"
+	"database/sql"
 	"fmt"
 	"testing"
 	"time"
+
+	"github.com/go-sql-driver/mysql"
 
 	"github.com/switchyard-sql/switchyard/e2e/harness"
 )
@@ -35,11 +39,33 @@ func BenchmarkConnect(b *testing.B) {
 	}, r.haproxy, r.sharded)
 }
 
+// BenchmarkTLS compares clients with and without TLS on one proxy.
+func BenchmarkTLS(b *testing.B) {
+	r, certificate := sharedRig(b), harness.NewCertificate(b)
+	proxy := r.cluster.StartProxy(b, harness.Config{"tls": harness.Config{"cert_file": certificate.CertFile, "key_file": certificate.KeyFile}})
+	plain := side{"plain", proxy.Login, r.sharded.database, proxy.Pid()}
+	secure := plain
+	secure.name = "TLS"
+	for name, query := range map[string]string{"point_select": "select c from sbtest1 where id = 7", "100000_rows": "select * from sbtest1"} {
+		b.Run(name, func(b *testing.B) {
+			config := proxy.Config(secure.database)
+			config.TLS = &tls.Config{RootCAs: certificate.Pool, ServerName: "127.0.0.1", MinVersion: tls.VersionTLS13}
+			connector, err := mysql.NewConnector(config)
+			harness.Check(b, err)
+			open := map[side]*sql.DB{plain: plain.open(b), secure: sql.OpenDB(connector)}
+			defer open[secure].Close()
+			compare(b, func(s side) sample { return timed(func() { read(b, open[s], query) }) }, plain, secure)
+		})
+	}
+}
+
 func Benchmark64Shards(b *testing.B) {
 	direct, proxied := sharedRig(b).keyspace(b, "many", 64, harness.HashVSchema("t.id"), "create table t (id int primary key, k int, key (k))")
 	execute(b, numbered(64_000, "insert into t", "i, i * 7919 % 64007"), direct, proxied)
 	b.Run("point_select", func(b *testing.B) { compare(b, querying(b, always("select k from t where id = 7")), direct, proxied) })
-	b.Run("order_by_limit_100", func(b *testing.B) { compare(b, querying(b, always("select * from t order by k limit 100")), direct, proxied) })
+	b.Run("order_by_limit_100", func(b *testing.B) {
+		compare(b, querying(b, always("select * from t order by k limit 100")), direct, proxied)
+	})
 }
 
 func Benchmark10000Rules(b *testing.B) {

@@ -63,6 +63,10 @@ func BenchmarkPointSelect(b *testing.B) {
 
 func BenchmarkReadWrite(b *testing.B) {
 	r := sharedRig(b)
-	b.Run("unsharded", func(b *testing.B) { compare(b, underSysbench(b, "oltp_read_write", 16, "prepared"), r.haproxy, r.unsharded) })
-	b.Run("4_shards", func(b *testing.B) { compare(b, underSysbench(b, "oltp_read_write", 16, "prepared"), r.haproxy, r.sharded) })
+	b.Run("unsharded", func(b *testing.B) {
+		compare(b, underSysbench(b, "oltp_read_write", 16, "prepared"), r.haproxy, r.unsharded)
+	})
+	b.Run("4_shards", func(b *testing.B) {
+		compare(b, underSysbench(b, "oltp_read_write", 16, "prepared"), r.haproxy, r.sharded)
+	})
 }

@@ -35,8 +35,8 @@ type Insert struct {
 	// Assigned are the columns that ON DUPLICATE KEY UPDATE changes. A sharding
 	// key that it only sets to the new row's is in Copied instead.
 	Assigned, Copied []*vschema.Column
-	// OwnValuesCalls says that the planner wrote VALUES() into Tail, which the client must not be warned of.
-	OwnValuesCalls bool
+	// ValuesCalls counts the client's own calls of VALUES(), each of which MySQL warns of.
+	ValuesCalls int
 	// Volatile says that the rows call a function that gives each shard another value.
 	Volatile bool
 }

@@ -48,7 +48,7 @@ func (x *execution) change(node *plan.Change) (wire.OK, error) {
 		}
 		return nil
 	})
-	return counts.ok(!node.Deletes), err
+	return counts.ok(x.session, !node.Deletes), err
 }
 
 func (c *changer) changeAll(rows *spool) error {

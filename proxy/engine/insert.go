@@ -89,14 +89,24 @@ func (x *execution) insert(node *plan.Insert) (wire.OK, error) {
 	if err != nil {
 		return wire.OK{}, err
 	}
-	if x.query.Binary || node.OwnValuesCalls {
-		x.session.ForgetDeprecations() // MySQL gives a prepared statement those when it is prepared
-	}
+	in.warnOfSyntax()
 	ok := wire.OK{AffectedRows: in.affected, LastInsertID: in.ids.finish(in)}
 	if node.Select != nil || in.records > 1 {
 		ok.Info = fmt.Sprintf("Records: %d  Duplicates: %d  Warnings: %d", in.records, in.duplicates, x.session.WarningCount())
 	}
 	return ok, nil
+}
+
+// warnOfSyntax makes the warnings about the client's statement, and not about those that the shards were sent.
+func (in *inserter) warnOfSyntax() {
+	if in.inner || !in.query.Binary && in.Select == nil {
+		return
+	}
+	in.session.ForgetDeprecations()
+	// A prepared statement has had its warnings.
+	for i := 0; i < in.ValuesCalls && !in.query.Binary; i++ {
+		in.session.Warn(mysql.ER_WARN_DEPRECATED_SYNTAX, "'VALUES function' is deprecated and will be removed in a future release")
+	}
 }
 
 func (in *inserter) insertValues() error {

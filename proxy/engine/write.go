@@ -7,6 +7,7 @@ import (
 
 	"github.com/switchyard-sql/switchyard/planbuilder/plan"
 	"github.com/switchyard-sql/switchyard/proxy/backend"
+	"github.com/switchyard-sql/switchyard/proxy/session"
 	"github.com/switchyard-sql/switchyard/proxy/txn"
 	"github.com/switchyard-sql/switchyard/proxy/wire"
 	"github.com/switchyard-sql/switchyard/vschema"
@@ -138,12 +139,12 @@ func (x *execution) write(node *plan.Write) (wire.OK, error) {
 	for _, w := range writes {
 		total.add(w.ok)
 	}
-	return total.ok(writes[0].ok.Info != ""), nil
+	return total.ok(x.session, writes[0].ok.Info != ""), nil
 }
 
 // updateCounts adds up the outcomes of UPDATEs or DELETEs.
 type updateCounts struct {
-	affected, matched, changed, warnings, insertID uint64
+	affected, matched, changed, insertID uint64
 }
 
 const updateInfo = "Rows matched: %d  Changed: %d  Warnings: %d"
@@ -151,13 +152,13 @@ const updateInfo = "Rows matched: %d  Changed: %d  Warnings: %d"
 func (c *updateCounts) add(ok wire.OK) {
 	numbers := infoNumbers(ok.Info)
 	c.affected, c.insertID = c.affected+ok.AffectedRows, cmp.Or(ok.LastInsertID, c.insertID)
-	c.matched, c.changed, c.warnings = c.matched+numbers[0], c.changed+numbers[1], c.warnings+numbers[2]
+	c.matched, c.changed = c.matched+numbers[0], c.changed+numbers[1]
 }
 
-func (c *updateCounts) ok(isUpdate bool) wire.OK {
+func (c *updateCounts) ok(s *session.Session, isUpdate bool) wire.OK {
 	ok := wire.OK{AffectedRows: c.affected, LastInsertID: c.insertID}
 	if isUpdate {
-		ok.Info = fmt.Sprintf(updateInfo, c.matched, c.changed, c.warnings)
+		ok.Info = fmt.Sprintf(updateInfo, c.matched, c.changed, s.WarningCount())
 	}
 	return ok
 }

@@ -2,3 +2,11 @@
 
 select * from ((select id from customer order by id limit 2) limit 5) d;
 select 4 //* comment */ 2, id from customer where id < 9;
+
+-- MySQL does not match a row comparison in GROUP BY with the same one in the select list.
+select distinct (id, id) in ((1, 1), (2, 2)) from customer group by 1;
+-- An input of one row, which MySQL would read while it plans.
+select c.id from customer c where c.id < 9 and 2 in (select count(*) + 1 from merchant m where m.id = c.id and m.id = 1);
+-- An index on a column that is compared under another collation made MySQL repeat rows.
+select count(*) from category k right join customer c on k.id = c.id % 3 and exists (select 1 from merchant m where m.name = c.email or m.country = c.email);
+select count(*) from merchant m right join customer c on m.country = c.country and exists (select 1 from customer d where d.name = c.email);
