@@ -108,6 +108,7 @@ func (b *builder) finished() *plan.Plan {
 	p.Effects, p.Locks = b.outline.Effects, b.outline.Locks
 	p.UsesClock = p.UsesClock || b.outline.UsesClock
 	p.Unlimited = !b.outline.Limited && !b.outline.Writes
+	p.NoteScatters()
 	return &p
 }
 

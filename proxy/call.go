@@ -88,6 +88,9 @@ func (c *client) shardOfProcedure(call procedureCall) (*vschema.Shard, error) {
 	if name == "" {
 		return nil, mysql.NewDefaultError(mysql.ER_NO_DB_ERROR)
 	}
+	if s.Shard == "" { // A procedure must write where the keyspace's tables now are.
+		name = c.server.schemas.Router().Redirect(name, s.Tablet)
+	}
 	if err := s.Authorize(name, txn.Write); err != nil {
 		return nil, err
 	}

@@ -30,7 +30,7 @@ type account struct {
 func newAccounts(users []config.User) *accounts {
 	all := accounts{}
 	for _, user := range users {
-		grants := &session.Grants{Keyspaces: map[string]session.Role{}, Elsewhere: roles[user.Role]}
+		grants := &session.Grants{Keyspaces: map[string]session.Role{}, Elsewhere: roles[user.Role], RefuseScatters: user.RefuseScatters}
 		for _, grant := range user.Grants {
 			grants.Keyspaces[grant.Keyspace] = roles[grant.Role]
 		}

@@ -95,12 +95,16 @@ func (s *server) runOn(ctx context.Context, store *topo.Store, hooks Hooks) erro
 		Cluster: cluster, Pools: pools, VSchema: s.vschema, IdleTimeout: cfg.Limits.IdleTransaction, Locks: locks, Log: slog.Default(),
 	})
 	s.assemble(store, pools, coordinator)
+	stopMirror := s.startMirror(login)
+	defer stopMirror()
 
 	var background sync.WaitGroup
 	defer background.Wait()
 	running, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
 	background.Go(func() { coordinator.Run(running) })
+	background.Go(func() { topo.Answer(running, store, topo.RecentShapes, s.stats.Recent) })
+	background.Go(func() { topo.Answer(running, store, topo.MirrorCounts, s.mirror.Counts) })
 	background.Go(func() { s.watchClients(running) })
 	background.Go(func() { s.followUsers(running, hooks.Users) })
 	return s.listen(ctx, hooks.Ready)

@@ -40,6 +40,7 @@ type server struct {
 	schemas  *schema.Tracker
 	sessions *session.Environment
 	engine   *engine.Engine
+	mirror   *engine.Mirror
 	catalog  *catalog.Catalog
 	ddl      *ddl.Executor
 	stats    *stats.Registry

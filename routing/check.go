@@ -64,7 +64,7 @@ func (r *Router) Surprises() []string {
 	for _, key := range r.order {
 		rule := r.rules[key]
 		for _, keyspace := range keyspaces {
-			_, covered := r.rule(Name{Keyspace: keyspace, Table: key.Table}, key.tablet)
+			_, covered := ruleFor(r.rules, Name{Keyspace: keyspace, Table: key.Table}, key.tablet)
 			if key.Keyspace == "" && !covered && shadows(r.VSchema.Keyspaces[keyspace], key.Table, rule.Targets) {
 				notes = append(notes, fmt.Sprintf(
 					"rule %s does not apply after USE %s, where the keyspace's own table wins; add a rule for %s.%s to redirect it too",

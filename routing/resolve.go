@@ -2,6 +2,7 @@ package routing
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -21,13 +22,25 @@ type Resolution struct {
 // Resolve finds the tables behind a name. An unsharded keyspace takes any name: the target's
 // Schema is then nil if the shard has no such table.
 func (r *Router) Resolve(name Name, defaultKeyspace string, tablet vschema.TabletType) (Resolution, error) {
+	name.Keyspace, defaultKeyspace = r.Redirect(name.Keyspace, tablet), r.Redirect(defaultKeyspace, tablet)
+	if name.Keyspace == "" && defaultKeyspace == "" {
+		defaultKeyspace = r.impliedKeyspace(name.Table, tablet)
+	}
+	resolution, err := r.resolve(name, defaultKeyspace, tablet)
+	if err == nil && r.mirrored {
+		resolution = r.onMirror(resolution, tablet)
+	}
+	return resolution, err
+}
+
+func (r *Router) resolve(name Name, defaultKeyspace string, tablet vschema.TabletType) (Resolution, error) {
 	full := name
 	if full.Keyspace == "" {
 		full.Keyspace = defaultKeyspace
 	}
-	resolution, found := r.rule(full, tablet)
+	resolution, found := ruleFor(r.rules, full, tablet)
 	if !found && full != name {
-		resolution, found = r.rule(name, tablet)
+		resolution, found = ruleFor(r.rules, name, tablet)
 		found = found && !shadows(r.VSchema.Keyspaces[defaultKeyspace], name.Table, resolution.Targets)
 	}
 	if found && len(resolution.Targets) == 0 {
@@ -42,13 +55,6 @@ func (r *Router) Resolve(name Name, defaultKeyspace string, tablet vschema.Table
 	}
 	home := homeOf(table)
 	return Resolution{Targets: append([]*vschema.Table{home}, home.References...)}, nil
-}
-
-func (r *Router) rule(name Name, tablet vschema.TabletType) (resolution Resolution, found bool) {
-	if resolution, found = r.rules[ruleKey{Name: name, tablet: tablet, suffixed: true}]; !found {
-		resolution, found = r.rules[ruleKey{Name: name}]
-	}
-	return resolution, found
 }
 
 // shadows reports whether the keyspace has a table of its own that a plain rule would hide.
@@ -131,8 +137,15 @@ func homeOf(table *vschema.Table) *vschema.Table {
 // RuleNames lists the table names, sorted, that rules may answer for in a keyspace.
 func (r *Router) RuleNames(keyspace string) []string {
 	var names []string
+	keyspaces := []string{"", keyspace}
+	for key, rule := range r.redirects {
+		if key.Table == keyspace {
+			keyspaces = append(keyspaces, rule.ToKeyspace)
+			names = slices.AppendSeq(names, maps.Keys(r.VSchema.Keyspaces[rule.ToKeyspace].Tables))
+		}
+	}
 	for _, key := range r.order {
-		if key.Keyspace == "" || key.Keyspace == keyspace {
+		if slices.Contains(keyspaces, key.Keyspace) {
 			names = append(names, key.Table)
 		}
 	}

@@ -56,6 +56,14 @@ func parseFromTable(from string) (key ruleKey, ok bool) {
 	return key, vschema.ValidName(name)
 }
 
+// ruleFor finds the rule for a name and tablet type, or else the one for the name alone.
+func ruleFor[T any](rules map[ruleKey]T, name Name, tablet vschema.TabletType) (rule T, found bool) {
+	if rule, found = rules[ruleKey{Name: name, tablet: tablet, suffixed: true}]; !found {
+		rule, found = rules[ruleKey{Name: name}]
+	}
+	return rule, found
+}
+
 // Router resolves names against one version of the rules, the VSchema and the shards' tables.
 // It is immutable.
 type Router struct {
@@ -66,6 +74,11 @@ type Router struct {
 	order []ruleKey
 	// global holds the tables that an unqualified name can mean when there is no default keyspace.
 	global map[string][]*vschema.Table
+
+	redirects map[ruleKey]KeyspaceRule
+	mirrors   map[ruleKey]mirror
+	// mirrored marks the router for repeated reads.
+	mirrored bool
 }
 
 // Build makes a router from keyspaces, oldest first, and rules. The error is a vschema.Faults that

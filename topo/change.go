@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -20,6 +21,8 @@ const maxChangeBytes = 1400 << 10
 type Change struct {
 	// Base is the topology that the edits start from.
 	Base *Snapshot
+	// ByHand marks rules that an operator wrote, as against those of a workflow. Their history says which.
+	ByHand bool
 
 	puts map[string][]byte
 	// deletes holds keys, and directories with their final slash.
@@ -58,6 +61,12 @@ func (c *Change) SetVSchema(keyspace string, document vschema.Document) {
 
 // SetRules replaces the routing rules.
 func (c *Change) SetRules(document routing.Document) { put(c, rulesKey, document) }
+
+// SetKeyspaceRules replaces the keyspace routing rules.
+func (c *Change) SetKeyspaceRules(document routing.KeyspaceRules) { put(c, keyspaceRulesKey, document) }
+
+// SetMirrorRules replaces the mirror rules.
+func (c *Change) SetMirrorRules(document routing.MirrorRules) { put(c, mirrorRulesKey, document) }
 
 // SetView stores a view.
 func (c *Change) SetView(name routing.Name, view vschema.View) { put(c, viewKey(name), view) }
@@ -111,11 +120,26 @@ func (s *Store) Update(ctx context.Context, edit func(*Change) error) (revision 
 		if _, err := change.Result(); err != nil {
 			return 0, err
 		}
+		if err := s.archive(ctx, change); err != nil {
+			return 0, err
+		}
 		if revision, err = s.commit(ctx, change); err != nil {
 			return 0, err
 		}
 	}
 	return revision, nil
+}
+
+// grouped nests a long list of operations, since etcd takes only 128 side by side.
+func grouped(operations []clientv3.Op) (groups []clientv3.Op) {
+	const groupSize = 64
+	if len(operations) <= groupSize {
+		return operations
+	}
+	for group := range slices.Chunk(operations, groupSize) {
+		groups = append(groups, clientv3.OpTxn(nil, group, nil))
+	}
+	return groups
 }
 
 // commit returns revision 0 if the change's base is out of date.
@@ -135,7 +159,7 @@ func (s *Store) commit(ctx context.Context, change *Change) (revision int64, err
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	unchanged := clientv3.Compare(clientv3.ModRevision(dir), "<", change.Base.Revision+1).WithPrefix()
-	reply, err := s.client.Txn(ctx).If(unchanged).Then(operations...).Commit()
+	reply, err := s.client.Txn(ctx).If(unchanged).Then(grouped(operations)...).Commit()
 	if err != nil {
 		return 0, s.failed("write the topology, which may or may not have changed", err)
 	}

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -16,13 +17,16 @@ import (
 )
 
 const (
-	topologyDir  = "topology/"
-	headKey      = "head"
-	rulesKey     = "rules"
-	keyspacesDir = "keyspaces/"
-	vschemasDir  = "vschemas/"
-	viewsDir     = "views/"
-	schemasDir   = "schemas/"
+	topologyDir      = "topology/"
+	headKey          = "head"
+	rulesKey         = "rules"
+	keyspaceRulesKey = "keyspace_rules"
+	mirrorRulesKey   = "mirror_rules"
+	orderKey         = "order"
+	keyspacesDir     = "keyspaces/"
+	vschemasDir      = "vschemas/"
+	viewsDir         = "views/"
+	schemasDir       = "schemas/"
 )
 
 // Snapshot is the topology at one revision. It is immutable.
@@ -30,8 +34,10 @@ type Snapshot struct {
 	// Revision is that of the last change, or 0 for an empty topology.
 	Revision int64
 	// Keyspaces come oldest first. They hold nothing of what is found on the shards.
-	Keyspaces []vschema.Definition
-	Rules     routing.Document
+	Keyspaces     []vschema.Definition
+	Rules         routing.Document
+	KeyspaceRules routing.KeyspaceRules
+	MirrorRules   routing.MirrorRules
 
 	entries map[string]entry
 	// unreadable lists the entries that someone else than Switchyard must have written.
@@ -72,8 +78,13 @@ func newEntry(kv *mvccpb.KeyValue) entry {
 
 func newSnapshot(entries map[string]entry) *Snapshot {
 	s := &Snapshot{entries: entries}
+	// The keyspaces of a restored backup are of one age, so their order is stored beside them.
+	rank := map[string]int{}
+	for i, name := range decode[[]string](s, orderKey) {
+		rank[keyspacesDir+name] = i - len(entries)
+	}
 	byAge := slices.SortedFunc(maps.Keys(entries), func(a, b string) int {
-		return cmp.Or(cmp.Compare(entries[a].created, entries[b].created), cmp.Compare(a, b))
+		return cmp.Or(cmp.Compare(entries[a].created, entries[b].created), cmp.Compare(rank[a], rank[b]), cmp.Compare(a, b))
 	})
 	for _, key := range byAge {
 		s.Revision = max(s.Revision, entries[key].modified)
@@ -92,6 +103,8 @@ func newSnapshot(entries map[string]entry) *Snapshot {
 		}
 	}
 	s.Rules = decode[routing.Document](s, rulesKey)
+	s.KeyspaceRules = decode[routing.KeyspaceRules](s, keyspaceRulesKey)
+	s.MirrorRules = decode[routing.MirrorRules](s, mirrorRulesKey)
 	return s
 }
 
@@ -134,5 +147,8 @@ func (s *Snapshot) Router(found Tables) (*routing.Router, error) {
 		keyspaces[i].Found = found[keyspaces[i].Name]
 	}
 	router, err := routing.Build(keyspaces, s.Rules)
-	return router, cmp.Or(s.Readable(), err)
+	faults, _ := errors.AsType[vschema.Faults](err)
+	router, keyspaceFaults := router.WithKeyspaceRules(s.KeyspaceRules)
+	router, mirrorFaults := router.WithMirrorRules(s.MirrorRules)
+	return router, cmp.Or(s.Readable(), slices.Concat(faults, keyspaceFaults, mirrorFaults).Err())
 }

@@ -5,14 +5,17 @@
 // All keys lie under PREFIX/v1, where v1 is the format of both the layout and the documents:
 //
 //	cluster                       a random id
+//	history/RULES/REVISION        former versions of each kind of rules
 //	locks/...                     LOCK TABLES: proxies, claims and who has yielded, under leases
 //	proxies/ID                    a live proxy and the revision it serves, under a lease
+//	questions/..., answers/...    between yardctl and the proxies, under a lease
 //	topology/head                 written by every change, so that deletions have a revision too
 //	topology/keyspaces/KEYSPACE   its shards
 //	topology/vschemas/KEYSPACE
 //	topology/views/KEYSPACE/VIEW
 //	topology/schemas/KEYSPACE     written after DDL, to make proxies read the shards again
-//	topology/rules
+//	topology/rules, topology/keyspace_rules, topology/mirror_rules
+//	topology/order                the order of age of the keyspaces that a backup brought
 package topo
 
 import (
@@ -39,6 +42,7 @@ const DefaultPrefix = "/switchyard"
 
 const (
 	formatVersion = "v1"
+	clusterKey    = "cluster"
 	// requestTimeout bounds each call, since the client by itself waits for etcd forever.
 	requestTimeout = 5 * time.Second
 	retryDelay     = 250 * time.Millisecond
@@ -103,7 +107,7 @@ func (s *Store) ClusterID(ctx context.Context) (string, error) {
 	const idLength = 12
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	key, fresh := s.root+"cluster", strings.ToLower(rand.Text()[:idLength])
+	key, fresh := s.root+clusterKey, strings.ToLower(rand.Text()[:idLength])
 	reply, err := s.client.Txn(ctx).
 		If(clientv3.Compare(clientv3.CreateRevision(key), "=", 0)).
 		Then(clientv3.OpPut(key, fresh)).

@@ -78,6 +78,7 @@ func (b *builder) declare(keyspace *Keyspace, document *Document) {
 	}
 	keyspace.Sharded = keyspace.Sharded || document.Sharded
 	keyspace.RequireExplicitRouting = document.RequireExplicitRouting
+	keyspace.RefuseScatters = document.RefuseScatters
 	for _, name := range sortedKeys(document.Vindexes) {
 		b.addVindex(keyspace, name, document.Vindexes[name])
 	}

@@ -19,6 +19,8 @@ type Document struct {
 	Vindexes               map[string]VindexDocument `json:"vindexes,omitempty"`
 	Tables                 map[string]TableDocument  `json:"tables,omitempty"`
 	RequireExplicitRouting bool                      `json:"require_explicit_routing,omitempty"`
+	// RefuseScatters is Switchyard's own.
+	RefuseScatters bool `json:"refuse_scatters,omitempty"`
 
 	// These are kept only so that a document from Vitess reads back as it was given.
 	ForeignKeyMode  string            `json:"foreign_key_mode,omitempty"`

@@ -50,6 +50,8 @@ type Keyspace struct {
 	Sharded bool
 	// RequireExplicitRouting keeps the keyspace out of the search for an unqualified name.
 	RequireExplicitRouting bool
+	// RefuseScatters fails the statements that would ask all shards, unless they insist.
+	RefuseScatters bool
 	// Shards are in key order.
 	Shards []*Shard
 	// Tables holds the declared tables, those found on the shards, and views.

@@ -9,6 +9,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/switchyard-sql/switchyard/cmd/internal/version"
 )
 
 func main() {
@@ -24,6 +26,7 @@ func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "switchyard",
 		Short:         "A MySQL proxy that makes many servers look like one",
+		Version:       version.String(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}

@@ -43,15 +43,3 @@ func applyVSchemaCommand() *cobra.Command {
 	})
 	return cmd
 }
-
-func applyRoutingRulesCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use: "ApplyRoutingRules (--rules JSON | --rules-file FILE)", Short: "Replace all routing rules", Args: cobra.NoArgs,
-	}
-	document, options := documentFlags(cmd, "rules", "r"), applyFlags(cmd)
-	acceptVitessFlags(cmd)
-	cmd.RunE = document.then(func(ctx context.Context, cluster *admin.Admin, _ []string) error {
-		return show(cluster.ApplyRoutingRules(ctx, document.text, *options))
-	})
-	return cmd
-}

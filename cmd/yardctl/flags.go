@@ -20,7 +20,7 @@ func keyspaceArgument(cmd *cobra.Command, args []string) error {
 
 func applyFlags(cmd *cobra.Command) *admin.Options {
 	var options admin.Options
-	cmd.Flags().BoolVarP(&options.DryRun, "dry-run", "d", false, "make every check, but change nothing")
+	cmd.Flags().BoolVarP(&options.DryRun, "dry-run", "d", false, "make every check and show what would change, but change nothing")
 	cmd.Flags().DurationVar(&options.Wait, "timeout", admin.DefaultWait, "how long to wait for the proxies")
 	return &options
 }
@@ -61,13 +61,18 @@ func (d *document) then(run action) func(*cobra.Command, []string) error {
 	}
 }
 
-func (d *document) read() (text []byte, err error) {
+func (d *document) read() ([]byte, error) {
 	if d.file == "" {
 		return []byte(d.inline), nil
 	}
+	return readFile(d.file)
+}
+
+// readFile takes "-" for standard input.
+func readFile(name string) (text []byte, err error) {
 	file := os.Stdin
-	if d.file != "-" {
-		if file, err = os.Open(d.file); err != nil {
+	if name != "-" {
+		if file, err = os.Open(name); err != nil {
 			return nil, err
 		}
 		defer file.Close()

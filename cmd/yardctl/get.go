@@ -34,12 +34,3 @@ func getVSchemaCommand() *cobra.Command {
 		}),
 	}
 }
-
-func getRoutingRulesCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: "GetRoutingRules", Short: "Print the routing rules", Args: cobra.NoArgs,
-		RunE: connected(func(ctx context.Context, cluster *admin.Admin, _ []string) error {
-			return show(cluster.GetRoutingRules(ctx))
-		}),
-	}
-}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/switchyard-sql/switchyard/cmd/internal/version"
 	"github.com/switchyard-sql/switchyard/proxy/admin"
 	"github.com/switchyard-sql/switchyard/proxy/config"
 	"github.com/switchyard-sql/switchyard/topo"
@@ -31,6 +32,7 @@ func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "yardctl",
 		Short:         "Read and change the keyspaces, VSchemas and routing rules of a Switchyard cluster",
+		Version:       version.String(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
@@ -39,9 +41,11 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(
 		applyKeyspaceCommand(), getKeyspaceCommand(), getKeyspacesCommand(), deleteKeyspaceCommand(),
 		applyVSchemaCommand(), getVSchemaCommand(), backfillLookupCommand(),
-		applyRoutingRulesCommand(), getRoutingRulesCommand(),
+		explainCommand(), validateCommand(), exportCommand(), importCommand(),
 		getUnresolvedTransactionsCommand(),
 	)
+	root.AddCommand(ruleCommands()...)
+	offerKeyspaces(root)
 	return root
 }
 

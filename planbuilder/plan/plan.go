@@ -18,6 +18,8 @@ type Plan struct {
 	Copies []Copy
 	// Hits are the rules that led to them.
 	Hits []Hit
+	// Scatters are the keyspaces of which some route asks every shard.
+	Scatters []*vschema.Keyspace
 	// Locks marks a locking read.
 	Locks bool
 	// UsesClock says that the statement calls NOW() or its kin.

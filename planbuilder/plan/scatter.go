@@ -1,38 +1,65 @@
 package plan
 
-import "slices"
+import (
+	"slices"
 
-// Scatters reports whether some route of the plan goes to all of several shards.
-func (p *Plan) Scatters() bool { return scatters(p.Root) || slices.ContainsFunc(p.Scalars, scatters) }
+	"github.com/switchyard-sql/switchyard/vschema"
+)
 
-func scatters(node Node) bool {
-	switch n := node.(type) {
-	case *Route:
-		return n.scatters()
-	case *Merge:
-		return slices.ContainsFunc(n.Inputs, (*Route).scatters)
-	case *Aggregate:
-		return scatters(n.Input)
-	case *Limit:
-		return scatters(n.Input)
-	case *Project:
-		return scatters(n.Input)
-	case *Concat:
-		return slices.ContainsFunc(n.Inputs, scatters)
-	case *Join:
-		return scatters(n.Left) || n.Right.scatters()
-	case *Finish:
-		return slices.ContainsFunc(n.Inputs, func(input *Input) bool { return input.Route.scatters() })
-	case *Write:
-		return !n.Everywhere && n.Route.scatters()
-	case *Insert:
-		return scatters(n.Select)
-	case *Change:
-		return scatters(n.Rows)
+// NoteScatters fills in Scatters, once the plan's nodes are final.
+func (p *Plan) NoteScatters() {
+	for _, node := range append(slices.Clone(p.Scalars), p.Root) {
+		p.noteScatters(node)
 	}
-	return false
 }
 
-func (r *Route) scatters() bool {
-	return r != nil && r.Kind == Scatter && !r.ByKeys && r.Shard == nil && len(r.Keyspace.Shards) > 1
+func (p *Plan) noteScatters(node Node) {
+	if route, ok := node.(*Route); ok && route.Kind == Scatter && !route.ByKeys && route.Shard == nil && len(route.Keyspace.Shards) > 1 {
+		p.Scatters = appendNew(p.Scatters, route.Keyspace)
+	}
+	if write, ok := node.(*Write); ok && write.Everywhere { // No filter could spare a shard.
+		return
+	}
+	for _, input := range inputsOf(node) {
+		p.noteScatters(input)
+	}
+}
+
+func appendNew(keyspaces []*vschema.Keyspace, keyspace *vschema.Keyspace) []*vschema.Keyspace {
+	if slices.Contains(keyspaces, keyspace) {
+		return keyspaces
+	}
+	return append(keyspaces, keyspace)
+}
+
+func inputsOf(node Node) (inputs []Node) {
+	switch n := node.(type) {
+	case *Merge:
+		for _, route := range n.Inputs {
+			inputs = append(inputs, route)
+		}
+	case *Finish:
+		for _, input := range n.Inputs {
+			if input.Route != nil {
+				inputs = append(inputs, input.Route)
+			}
+		}
+	case *Concat:
+		return n.Inputs
+	case *Join:
+		return []Node{n.Left, n.Right}
+	case *Aggregate:
+		return []Node{n.Input}
+	case *Limit:
+		return []Node{n.Input}
+	case *Project:
+		return []Node{n.Input}
+	case *Write:
+		return []Node{n.Route}
+	case *Insert:
+		return []Node{n.Select}
+	case *Change:
+		return []Node{n.Rows}
+	}
+	return inputs
 }

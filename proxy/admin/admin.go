@@ -40,7 +40,7 @@ func (a *Admin) Close() { a.shards.Close() }
 
 // Options adjusts an Apply.
 type Options struct {
-	// DryRun makes every check, but changes nothing.
+	// DryRun makes every check and tells what would change, but changes nothing.
 	DryRun bool
 	// Force overrides the checks that protect existing rows.
 	Force bool
@@ -77,11 +77,13 @@ var errDryRun = errors.New("dry run")
 
 func (a *Admin) apply(ctx context.Context, p proposal, options Options) error {
 	var found verdict
+	var proposed *topo.Change
 	revision, err := a.store.Update(ctx, func(change *topo.Change) (err error) {
 		if found, err = p.examine(change); err != nil {
 			return fmt.Errorf("nothing was stored: %w", err)
 		}
 		if options.DryRun {
+			proposed = change
 			return errDryRun
 		}
 		for _, step := range found.preparations {
@@ -101,8 +103,21 @@ func (a *Admin) apply(ctx context.Context, p proposal, options Options) error {
 	if !options.DryRun {
 		return a.await(ctx, revision, options)
 	}
+	return a.rehearse(ctx, proposed, found, options)
+}
+
+// rehearse tells what a valid change would do.
+func (a *Admin) rehearse(ctx context.Context, change *topo.Change, found verdict, options Options) error {
+	after, err := change.Result()
+	if err != nil {
+		return err
+	}
+	a.showDifference(change.Base, after)
 	for _, step := range found.preparations {
 		a.notef("Would %s.", step.what)
+	}
+	if err := a.showImpact(ctx, change.Base, after, options); err != nil {
+		return err
 	}
 	a.notef("Dry run: the document is valid, and nothing was stored.")
 	return nil

@@ -27,6 +27,7 @@ func (a *Admin) ApplyRoutingRules(ctx context.Context, text []byte, options Opti
 		faults: faults,
 		edit: func(change *topo.Change) error {
 			change.SetRules(document)
+			change.ByHand = true
 			return nil
 		},
 		review: func(_, after *topo.Snapshot) (verdict, error) {
@@ -46,7 +47,10 @@ func (a *Admin) ApplyRoutingRules(ctx context.Context, text []byte, options Opti
 func withEmptyLists(document routing.Document) routing.Document {
 	rules := make([]routing.Rule, len(document.Rules))
 	for i, rule := range document.Rules {
-		rules[i] = routing.Rule{FromTable: rule.FromTable, ToTables: append([]string{}, rule.ToTables...)}
+		rules[i] = routing.Rule{FromTable: rule.FromTable, ToTables: orEmpty(rule.ToTables)}
 	}
 	return routing.Document{Rules: rules}
 }
+
+// orEmpty makes an absent list print as [] and not as null.
+func orEmpty[T any](list []T) []T { return append([]T{}, list...) }

@@ -22,6 +22,8 @@ type User struct {
 	// Role holds in the keyspaces that Grants does not name. With neither, the user is an admin.
 	Role   Role    `key:"role"`
 	Grants []Grant `key:"grants"`
+	// RefuseScatters fails the statements that would ask all shards of a keyspace, unless they insist.
+	RefuseScatters bool `key:"refuse_scatters"`
 }
 
 // Grant gives a user a role in one keyspace.

@@ -94,6 +94,9 @@ func (r *request) subject(name routing.Name) (*vschema.Table, error) {
 	}
 	switch {
 	case r.aimedShard(keyspace) != nil:
+	case r.router.Redirect(keyspace.Name, vschema.Primary) != keyspace.Name:
+		return nil, unsupported("DDL in keyspace %s is refused, because a keyspace routing rule points it at %s; name that keyspace, or remove the rule",
+			keyspace.Name, r.router.Redirect(keyspace.Name, vschema.Primary))
 	case unresolved != nil && codeOf(unresolved) != mysql.ER_NO_SUCH_TABLE:
 		return nil, unresolved
 	case resolution.Rule != "" && nameOf(resolution.Targets[0]) != nameOf(table):

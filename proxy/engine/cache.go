@@ -114,6 +114,9 @@ const (
 
 func (x *execution) request(router *routing.Router, homeOnly bool) planbuilder.Request {
 	s := x.session
+	if x.repeats {
+		router = router.Mirrored()
+	}
 	return planbuilder.Request{
 		Router: router, Bindings: &x.bindings, Keyspace: s.Keyspace, Tablet: s.Tablet, Shard: s.Shard,
 		HomeOnly: homeOnly, Temporary: s.Temporary, OwnsVariable: session.OwnsVariable,

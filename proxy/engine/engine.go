@@ -53,6 +53,9 @@ type Engine struct {
 	schemas *schema.Tracker
 	ids     *sequence.Allocator
 	system  SystemTables
+	// mirror is nil in the engine that runs the repeated reads, which has repeats set.
+	mirror  *Mirror
+	repeats bool
 
 	cache      atomic.Pointer[cache]
 	executions sync.Pool
@@ -131,6 +134,9 @@ func (x *execution) planAndRun(router *routing.Router, out wire.Sink) (wire.OK, 
 	if err := x.prepare(router); err != nil {
 		return wire.OK{}, err
 	}
+	if err := x.checkScatters(); err != nil {
+		return wire.OK{}, err
+	}
 	if err := x.runScalars(); err != nil {
 		return wire.OK{}, err
 	}
@@ -143,6 +149,9 @@ func (x *execution) planAndRun(router *routing.Router, out wire.Sink) (wire.OK, 
 		return x.change(root)
 	case *plan.Refusal:
 		return wire.OK{}, root.Err
+	}
+	if router.HasMirrors() && x.mirror != nil {
+		return x.answerAndMirror(router, out)
 	}
 	return x.answer(out)
 }

@@ -21,8 +21,9 @@ const (
 
 // Grants gives a user's role in each keyspace.
 type Grants struct {
-	Keyspaces map[string]Role
-	Elsewhere Role // Admin here also shows and kills other users' connections.
+	Keyspaces      map[string]Role
+	Elsewhere      Role // Admin here also shows and kills other users' connections.
+	RefuseScatters bool
 }
 
 // SetGrants takes effect from the next check on.
@@ -35,6 +36,9 @@ func (s *Session) Role(keyspace string) Role {
 	}
 	return s.grants.Elsewhere
 }
+
+// RefusesScatters tells whether the user is set to refuse scatters.
+func (s *Session) RefusesScatters() bool { return s.grants.RefuseScatters }
 
 // Oversees tells whether the user may see and kill the other session.
 func (s *Session) Oversees(other *Session) bool {

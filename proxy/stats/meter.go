@@ -41,7 +41,7 @@ type Meter struct {
 // Meter finds the counters for a plan that has just been built.
 func (r *Registry) Meter(origin Origin, p *plan.Plan) *Meter {
 	r.plansBuilt.Add(1)
-	m := &Meter{origin: origin, routing: Routing{Kind: kindOf(p.Root), Scatters: p.Scatters()}}
+	m := &Meter{origin: origin, routing: Routing{Kind: kindOf(p.Root), Scatters: len(p.Scatters) > 0}}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, table := range slices.Concat(p.Writes, p.Reads) {

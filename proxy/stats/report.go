@@ -12,7 +12,6 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/switchyard-sql/switchyard/planbuilder/lexer"
-	"github.com/switchyard-sql/switchyard/planbuilder/plan"
 	"github.com/switchyard-sql/switchyard/proxy/wire"
 )
 
@@ -32,7 +31,7 @@ func (t *Tally) report(statement *lexer.Statement, err error) report {
 	case err != nil || t.class == setting: // Here a bare word may be a secret that lacks its quotes.
 		r.text = verbOnly(t.class, statement)
 	default:
-		r.text = wordingOf(&plan.Bindings{Statement: statement}).Text
+		r.text = TextOf(statement)
 	}
 	for _, v := range t.visits {
 		r.shards = append(r.shards, v.shard.String())

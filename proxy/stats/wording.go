@@ -35,6 +35,11 @@ type wordingWriter struct {
 	end, param int
 }
 
+// TextOf spells a statement without its values.
+func TextOf(statement *lexer.Statement) string {
+	return wordingOf(&plan.Bindings{Statement: statement}).Text
+}
+
 func wordingOf(bindings *plan.Bindings) Wording {
 	w, statement := wordingWriter{bindings: bindings}, bindings.Statement
 	from := 0
