@@ -20,8 +20,16 @@ func (anyone) Account(string) (wire.Account, bool) {
 
 func (anyone) Admit(wire.Login) (uint16, error) { return 0, nil }
 
+// farEnd is the application's end. It writes without a Stream, whose buffers would count as the proxy's.
+type farEnd struct {
+	net.Conn
+	*wire.Stream
+}
+
+var ping = []byte{1, 0, 0, 0, mysql.COM_PING}
+
 // loggedInClient returns the two ends of a client's connection.
-func loggedInClient(t *testing.T) (*wire.Client, *wire.Stream) {
+func loggedInClient(t *testing.T) (*wire.Client, farEnd) {
 	t.Helper()
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	check(t, err)
@@ -41,15 +49,15 @@ func loggedInClient(t *testing.T) (*wire.Client, *wire.Stream) {
 	check(t, err)
 	other := <-far
 	t.Cleanup(func() { _, _ = near.Close(), other.Close() })
-	return near, wire.NewStream(other.Conn.Conn, 1<<10, 1<<20)
+	return near, farEnd{other.Conn.Conn, wire.NewStream(other.Conn.Conn, 1<<10, 1<<20)}
 }
 
 // deliver ends the result and hands its packets to visit, as the client gets them.
-func deliver(t *testing.T, near *wire.Client, far *wire.Stream, visit func([]byte)) {
+func deliver(t *testing.T, near *wire.Client, far farEnd, visit func([]byte)) {
 	check(t, near.Finish(wire.OK{}))
-	check(t, far.End(far.BeginCommand(mysql.COM_PING)))
-	check(t, far.Flush())
-	_, _, err := near.ReadCommand()
+	_, err := far.Write(ping)
+	check(t, err)
+	_, _, err = near.ReadCommand()
 	check(t, err)
 	for {
 		packet, err := far.ReadPacket()
