@@ -105,3 +105,19 @@ func TestWideRowsMeetTheMemoryLimitCleanly(t *testing.T) {
 		t.Errorf("a sorted stream needs no such memory, but gave %d rows", len(rows))
 	}
 }
+
+func TestAWriteReadsItsSourcesAsTheyAreNow(t *testing.T) {
+	t.Parallel()
+	keyspace := harness.Shared(t).Keyspace(t, harness.Spec{
+		Shards: 2, VSchema: harness.HashVSchema("part.id", "total.id"),
+		Schema: "create table part (id int primary key, n int); create table total (id int primary key, n int)",
+	})
+	pair, other := keyspace.Compare(t), keyspace.Compare(t)
+	pair.Script(t, "insert into part values (1, 1), (4, 1);\ninsert into total values (1, 0);\nbegin;\nselect * from part;")
+	other.Check(t, "update part set n = 5")
+	pair.Script(t, `
+		update total set n = (select sum(n) from part);
+		insert into total select id + 10, n from part;
+		commit;
+		select * from total;`)
+}

@@ -42,7 +42,7 @@ func (b *builder) planAggregate(q *query) plan.Node {
 		aggregate.Functions = append(aggregate.Functions, function)
 	}
 	text := s.selection(blk, "", s.hidden).Join(listed(" order by ", ", ", s.orderBy))
-	if len(aggregate.Keys) > 0 && blk.syntax.Lock == sqlparser.NoLock {
+	if len(aggregate.Keys) > 0 {
 		text = text.Join(s.shardLimit(blk)) // the first groups of all are among each shard's first
 	}
 	aggregate.Input = &plan.Merge{Inputs: []*plan.Route{b.wireup(r, best, text.Join(s.lock(blk)))}, Keys: s.keys}

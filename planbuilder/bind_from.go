@@ -5,8 +5,12 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/go-mysql-org/go-mysql/mysql"
 	"vitess.io/vitess/go/vt/sqlparser"
 )
+
+// maxJoined is MySQL's own limit.
+const maxJoined = 61
 
 // relation is a bound part of a FROM clause.
 type relation struct {
@@ -82,6 +86,9 @@ func (b *builder) bindTable(table sqlparser.TableExpr, s *scope) (*relation, err
 			}
 			b.rewritten = true // without their keyspaces, the two would clash
 		}
+	}
+	if len(s.sources) == maxJoined {
+		return nil, mysql.NewDefaultError(mysql.ER_TOO_MANY_TABLES, maxJoined)
 	}
 	one.block = s.block
 	s.block.sources = append(s.block.sources, one)

@@ -122,7 +122,7 @@ func (e emitter) query(q *query) plan.Template {
 
 // operand leaves a chain of one operator flat, as MySQL needs it in a recursive CTE.
 func (e emitter) operand(q *query, chain string) plan.Template {
-	bare := q.block != nil && len(q.block.orderBy) == 0 && q.block.limit == nil && q.block.syntax.Lock == sqlparser.NoLock
+	bare := q.block != nil && len(q.block.orderBy) == 0 && q.block.limit == nil && len(e.lock(q.block).Join()) == 0
 	if bare || q.set != nil && chain != "" && strings.HasPrefix(chain, "intersect") == strings.HasPrefix(q.set.operator, "intersect") {
 		return e.query(q)
 	}
@@ -221,8 +221,11 @@ func (e emitter) shardLimit(blk *block) plan.Template {
 }
 
 func (e emitter) lock(blk *block) plan.Template {
-	if e.finisher != nil || e.shadow {
+	switch {
+	case e.finisher != nil || e.shadow:
 		return nil
+	case e.outline.Writes && blk.syntax.Lock == sqlparser.NoLock && len(blk.sources) > 0:
+		return plan.Template{{Kind: plan.SessionPart, Text: plan.SourceLock}}
 	}
 	return plan.Text(blk.syntax.Lock.ToString())
 }

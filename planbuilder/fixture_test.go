@@ -112,6 +112,9 @@ type unbound struct{}
 func (unbound) Param(int) (vschema.Value, bool)      { return vschema.Value{}, false }
 func (unbound) AppendParam(dst []byte, _ int) []byte { return append(dst, '?') }
 func (unbound) AppendSession(dst []byte, name string) []byte {
+	if name == plan.SourceLock {
+		return append(dst, " lock in share mode"...)
+	}
 	return append(dst, "<"+name+">"...)
 }
 

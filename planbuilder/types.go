@@ -187,12 +187,12 @@ func (b *builder) typeOf(e sqlparser.Expr) exprType {
 
 func (b *builder) typeOfLiteral(node *sqlparser.Literal) exprType {
 	literal, _ := b.tree.Literal(node)
-	switch {
-	case node.Type == sqlparser.DateVal:
+	switch node.Type {
+	case sqlparser.DateVal:
 		return exprType{class: vschema.ClassDate}
-	case node.Type == sqlparser.TimestampVal:
+	case sqlparser.TimestampVal:
 		return exprType{class: vschema.ClassDatetime}
-	case node.Type == sqlparser.TimeVal:
+	case sqlparser.TimeVal:
 		return exprType{class: vschema.ClassTime}
 	}
 	return exprType{nullable: literal.Kind == lexer.Param, class: map[lexer.Kind]vschema.Class{

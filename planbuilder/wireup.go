@@ -1,6 +1,7 @@
 package planbuilder
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 
@@ -63,11 +64,8 @@ func (b *builder) noteRead(m *mention, table *vschema.Table) {
 
 // anyShard routes a statement that names no table.
 func (b *builder) anyShard() plan.Routing {
-	shard := b.Router.VSchema.Anchor
-	if keyspace := b.Router.VSchema.Keyspaces[b.Keyspace]; keyspace != nil {
-		shard = keyspace.Shards[0]
-	}
-	return b.routingTo(shard)
+	keyspaces := b.Router.VSchema.Keyspaces
+	return plan.Routing{Keyspace: cmp.Or(keyspaces[b.Keyspace], keyspaces[b.Router.VSchema.Anchor.Keyspace]), Kind: plan.Reference}
 }
 
 func (b *builder) routingTo(shard *vschema.Shard) plan.Routing {

@@ -42,6 +42,10 @@ const (
 	SumPart
 )
 
+// SourceLock is the SessionPart that ends a read which feeds a write. MySQL
+// has such a read lock the latest rows, unless the isolation level is low.
+const SourceLock = "source lock"
+
 // Text returns a template with no gaps.
 func Text(sql string) Template { return Template{{Text: sql}} }
 

@@ -90,10 +90,10 @@ func (a *adapter) standIn(i int) string {
 		a.lossy = true // 'a' 'b' is one string, but the parser takes the second for an alias
 	}
 	number := a.tree.addLiteral(a.Outline, t)
-	switch {
-	case t.Kind == lexer.Rows:
+	switch t.Kind {
+	case lexer.Rows:
 		return fmt.Sprintf("(%d)", number)
-	case t.Kind == lexer.String, t.Kind == lexer.Hex, t.Kind == lexer.Bit:
+	case lexer.String, lexer.Hex, lexer.Bit:
 		return fmt.Sprintf("'%d'", number)
 	}
 	return fmt.Sprint(number)

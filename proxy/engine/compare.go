@@ -67,13 +67,18 @@ func parseFloat(text []byte) float64 {
 	return f
 }
 
-// compareDecimals compares the texts of two integers or decimals of the same scale.
+// compareDecimals compares the texts of two integers or decimals. Their scales may differ even within a column, as under IF().
 func compareDecimals(x, y []byte) int {
 	x, xNegative := magnitude(x)
 	y, yNegative := magnitude(y)
-	order := len(x) - len(y)
+	xWhole, xFraction, _ := bytes.Cut(x, []byte("."))
+	yWhole, yFraction, _ := bytes.Cut(y, []byte("."))
+	order := len(xWhole) - len(yWhole)
 	if order == 0 {
-		order = bytes.Compare(x, y)
+		order = bytes.Compare(xWhole, yWhole)
+	}
+	if order == 0 {
+		order = comparePadded(xFraction, yFraction, []byte("0"))
 	}
 	switch {
 	case xNegative && yNegative:

@@ -183,8 +183,12 @@ func (x *execution) admit() error {
 	if x.inner {
 		return nil
 	}
+	access := txn.Read
+	if x.plan.Locks {
+		access = txn.Lock
+	}
 	for _, table := range x.plan.Reads {
-		if err := x.session.Authorize(table.Keyspace.Name, x.readAccess()); err != nil {
+		if err := x.session.Authorize(table.Keyspace.Name, access); err != nil {
 			return err
 		}
 		if !x.isTemporary(table) && !slices.Contains(x.plan.Writes, table) {

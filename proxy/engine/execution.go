@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
@@ -130,7 +131,13 @@ func (x *execution) AppendParam(dst []byte, index int) []byte {
 
 // AppendSession implements plan.Outside.
 func (x *execution) AppendSession(dst []byte, name string) []byte {
-	return x.session.AppendValue(dst, name)
+	if name != plan.SourceLock {
+		return x.session.AppendValue(dst, name)
+	}
+	if strings.HasPrefix(x.session.Variable("transaction_isolation"), "READ-") {
+		return dst
+	}
+	return append(dst, " lock in share mode"...)
 }
 
 // text renders a template with its parameters spliced in. The result is the caller's to keep.
@@ -209,9 +216,8 @@ func (x *execution) atomically(steps func() error) error {
 }
 
 func (x *execution) readAccess() txn.Access {
-	_, changes := x.plan.Root.(*plan.Change)
 	switch {
-	case x.plan.Locks || changes:
+	case x.plan.Locks || len(x.plan.Writes) > 0:
 		return txn.Lock
 	case len(x.plan.Reads) == 0:
 		return txn.NoTable

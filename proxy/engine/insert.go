@@ -113,7 +113,7 @@ func (in *inserter) insertValues() error {
 	var rows []newRow
 	var cells [][]byte
 	for values := range lexer.ValueRows(in.text(in.Rows), in.session.Mode) {
-		if len(values) != len(in.Insert.Columns) && (len(values) > 0 || !in.AllColumns) {
+		if len(values) != len(in.Columns) && (len(values) > 0 || !in.AllColumns) {
 			return mysql.NewDefaultError(mysql.ER_WRONG_VALUE_COUNT_ON_ROW, len(rows)+1)
 		}
 		if cap(cells)-len(cells) < len(in.columns) {

@@ -66,7 +66,7 @@ func (ids *insertIDs) explicit(in *inserter, row newRow) uint64 {
 
 // reserve takes one run of ids for all the rows of a SELECT that brings none.
 func (ids *insertIDs) reserve(in *inserter, rows uint64) error {
-	if in.duties.Generated == nil || slices.Contains(in.Insert.Columns, ids.column) || rows == 0 {
+	if in.duties.Generated == nil || slices.Contains(in.Columns, ids.column) || rows == 0 {
 		return nil
 	}
 	return ids.take(in, rows)

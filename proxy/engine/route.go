@@ -48,9 +48,26 @@ func valueText(value plan.Value) plan.Template {
 	return plan.Template{{Text: value.Prefix + " "}, {Kind: plan.SlotPart, Index: value.Slot}}
 }
 
-// anyShard takes turns, but not in a transaction or under a lock, which must keep meeting the same copy.
+// connFor connects to the call's shard; or, if that is down and any other would do, to one that is up.
+func (x *execution) connFor(route *plan.Route, c *call, access txn.Access) (*backend.Conn, error) {
+	conn, err := x.conn(c.shard, access)
+	if err == nil || route.Kind != plan.Reference || access > txn.Read {
+		return conn, err
+	}
+	for _, other := range route.Keyspace.Shards {
+		if other.Primary != c.shard.Primary {
+			if conn, otherErr := x.conn(other, access); otherErr == nil {
+				c.shard = other
+				return conn, nil
+			}
+		}
+	}
+	return nil, err
+}
+
+// anyShard takes turns for plain reads. A transaction, a lock or a question about the server must keep meeting the same one.
 func (x *execution) anyShard(keyspace *vschema.Keyspace) *vschema.Shard {
-	if x.session.Txn.InTransaction() || x.atomic || x.readAccess() == txn.Lock {
+	if x.session.Txn.InTransaction() || x.readAccess() != txn.Read {
 		return keyspace.Shards[0]
 	}
 	return keyspace.Shards[x.turn.Add(1)%uint64(len(keyspace.Shards))]
@@ -97,8 +114,10 @@ func (x *execution) callListed(route *plan.Route) {
 
 // requestFor renders a route's query for one shard. It is valid until the next call.
 func (x *execution) requestFor(route *plan.Route, c *call) backend.Request {
-	// A query with keys in it is never sent twice, so it is not worth preparing.
-	return x.render(route.Query, x.query.Binary && !x.raw && c.fills == nil, route.Value.Slot, c)
+	// MySQL types a parameter a little otherwise than a literal, so a read keeps its parameters.
+	// But a query with keys in it is never sent twice, and is not worth preparing.
+	prepares := !x.raw || len(x.query.Params) > 0 && len(x.plan.Writes) == 0
+	return x.render(route.Query, x.query.Binary && prepares && len(c.fills) == 0, route.Value.Slot, c)
 }
 
 func (x *execution) render(query plan.Template, binary bool, listSlot int, c *call) backend.Request {

@@ -64,7 +64,7 @@ func (s *stream) release() {
 func (x *execution) scatter(route *plan.Route, calls []call, access txn.Access) ([]*stream, error) {
 	first := len(x.streams)
 	for i := range calls {
-		conn, err := x.conn(calls[i].shard, access)
+		conn, err := x.connFor(route, &calls[i], access)
 		if err != nil {
 			return nil, err
 		}

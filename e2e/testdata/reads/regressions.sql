@@ -10,3 +10,6 @@ select c.id from customer c where c.id < 9 and 2 in (select count(*) + 1 from me
 -- An index on a column that is compared under another collation made MySQL repeat rows.
 select count(*) from category k right join customer c on k.id = c.id % 3 and exists (select 1 from merchant m where m.name = c.email or m.country = c.email);
 select count(*) from merchant m right join customer c on m.country = c.country and exists (select 1 from customer d where d.name = c.email);
+-- The branches of IF keep their own scales.
+select if(id % 2, balance / 1000 + 0.00, id % 5 + 0.5), id from customer where id < 40 order by 1, 2;
+select if(id % 2, balance, id + 0.5) from customer where id < 400 order by 1;
