@@ -309,7 +309,8 @@ func TestStateStaysWithItsClient(t *testing.T) {
 	ks := cluster.Keyspace(t, harness.Spec{Schema: `create table note (id int);
 create trigger leak before insert on note for each row set @leaked = new.id;
 create table quiet (id int);
-create trigger unreported before insert on quiet for each row select new.id into @unseen`})
+create trigger unreported before insert on quiet for each row select new.id into @unseen;
+create function hide(n int) returns int deterministic return @hidden := n`})
 	proxy := cluster.StartProxy(t, withBackend(cluster, harness.Config{"pool_size": 1}))
 	first, second := proxy.Connect(t, ks.Name), proxy.Connect(t, ks.Name)
 
@@ -318,6 +319,9 @@ create trigger unreported before insert on quiet for each row select new.id into
 	first.Expect(t, "select now(), @v, @w := 6", "2001-09-09 06:46:40 5 6")
 	first.Must(t, "insert into note values (7)")
 	second.Expect(t, "select year(now()) > 2001, @@time_zone, @@character_set_client, @v, @w, @leaked", "1 SYSTEM utf8mb4 <null> <null> <null>")
+
+	first.Expect(t, "select hide(8)", "8")
+	second.Expect(t, "select @hidden", "<null>")
 
 	second.Must(t, "prepare p from 'select @unseen from quiet limit 1'")
 	for _, sql := range []string{"select @unseen from quiet where id = 1", "execute p"} {

@@ -1,6 +1,7 @@
 package planbuilder
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -130,6 +131,13 @@ func (e emitter) operand(q *query, chain string) plan.Template {
 }
 
 func (e emitter) block(blk *block) plan.Template {
+	// MySQL loses track of outer references in a derived table, so a correlated set operation is not wrapped in one.
+	if set := blk.wrappedSet(); set != nil && len(set.sources) > 0 && set.first().block != nil && !slices.ContainsFunc(blk.orderBy, isUnlisted) {
+		for i, it := range set.first().block.items {
+			it.alias = cmp.Or(blk.items[i].alias, blk.items[i].name)
+		}
+		return e.query(set).Join(e.orderBy(blk.orderBy), e.limit(blk.limit))
+	}
 	options := ""
 	if blk.syntax.SQLCalcFoundRows {
 		options = "sql_calc_found_rows "

@@ -69,6 +69,8 @@ type key struct {
 	desc     bool
 }
 
+func isUnlisted(k key) bool { return k.position == 0 }
+
 // join is a FROM clause in normal form: the entries in written order, inner
 // joined unless they are outer, and the AND-ed terms of WHERE and of the inner
 // joins' ON. In the join of an outer entry, the predicates are its ON.

@@ -57,7 +57,7 @@ func (b *builder) streamedBlocks(q *query) (blocks []*block, top *block) {
 		}
 	}
 	for i, arm := range arms {
-		if arm.limit != nil || b.rows(arm) == nil || slices.ContainsFunc(top.orderBy, func(k key) bool { return k.position == 0 }) {
+		if arm.limit != nil || b.rows(arm) == nil || slices.ContainsFunc(top.orderBy, isUnlisted) {
 			return nil, nil
 		}
 		blk := *arm
@@ -115,8 +115,7 @@ func (b *builder) sortedRoute(blk *block, amongOthers bool) (route *plan.Route, 
 		order, add = b.byAllItems(blk), s.groupBy
 	}
 	// Hidden cells would count in DISTINCT, so there they may only restate the items.
-	unlisted := func(k key) bool { return k.position == 0 }
-	if blk.distinct && slices.ContainsFunc(order, unlisted) || slices.ContainsFunc(order, func(k key) bool { return !add(k) }) {
+	if blk.distinct && slices.ContainsFunc(order, isUnlisted) || slices.ContainsFunc(order, func(k key) bool { return !add(k) }) {
 		return nil, nil, false
 	}
 	text := s.selection(blk, "", s.hidden).Join(listed(" order by ", ", ", s.orderBy), s.shardLimit(blk), s.lock(blk))

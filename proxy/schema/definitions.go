@@ -152,9 +152,6 @@ func newColumn(name, columnType, collation, nullable, defaultValue, extra []byte
 		Collation: string(collation), Nullable: string(nullable) == "YES",
 		AutoIncrement: has("AUTO_INCREMENT"), Generated: has(" GENERATED"), Invisible: has("INVISIBLE"), UsesClock: has("ON UPDATE"),
 	}
-	if column.Type == "varchar(65535)" && strings.HasPrefix(column.Collation, "utf8") {
-		column.Type = "text" // information_schema counts bytes here, and no table can declare so many characters.
-	}
 	column.Charset, _, _ = strings.Cut(column.Collation, "_")
 	column.Unsigned = strings.HasSuffix(strings.TrimSuffix(column.Type, " zerofill"), " unsigned")
 	switch column.Class {

@@ -43,7 +43,6 @@ func (s *Session) Conn(ctx context.Context, shard *vschema.Shard, access txn.Acc
 			return nil, err
 		}
 	}
-	s.refreshVariables(conn, shard)
 	return s.register(hold{conn: conn, writes: writes})
 }
 
@@ -82,6 +81,7 @@ func (s *Session) AnyShard(ctx context.Context) (*backend.Conn, error) {
 }
 
 func (s *Session) register(h hold) (*backend.Conn, error) {
+	s.refreshVariables(h.conn)
 	s.mu.Lock()
 	s.holds = append(s.holds, h)
 	s.mu.Unlock()

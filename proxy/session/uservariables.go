@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,7 +11,6 @@ import (
 	"github.com/switchyard-sql/switchyard/planbuilder/lexer"
 	"github.com/switchyard-sql/switchyard/proxy/backend"
 	"github.com/switchyard-sql/switchyard/proxy/wire"
-	"github.com/switchyard-sql/switchyard/vschema"
 )
 
 // mentions lists the user variables that the running statement names, once it has been asked for.
@@ -35,20 +33,12 @@ func (s *Session) mentionedVariables() []string {
 	return s.mentions.names
 }
 
-// refreshVariables has the variables that the statement names set anew where a trigger may have assigned
-// them for another client. MySQL does not report that, unless the trigger uses SET.
-func (s *Session) refreshVariables(conn *backend.Conn, shard *vschema.Shard) {
-	if names := s.mentionedVariables(); len(names) > 0 && hasTriggers(s.env.VSchema().Keyspaces[shard.Keyspace]) {
-		for _, name := range names {
-			conn.Distrust(name)
-		}
+// refreshVariables has the variables that the statement names set anew, since a trigger or a stored function
+// may have assigned them for another client. MySQL does not report that, unless they use SET.
+func (s *Session) refreshVariables(conn *backend.Conn) {
+	for _, name := range s.mentionedVariables() {
+		conn.Distrust(name)
 	}
-}
-
-func hasTriggers(keyspace *vschema.Keyspace) bool {
-	return keyspace != nil && slices.ContainsFunc(slices.Collect(maps.Values(keyspace.Tables)), func(table *vschema.Table) bool {
-		return table.Schema != nil && table.Schema.HasTriggers
-	})
 }
 
 // ReadBack takes user variables, named without their @, into the session after a statement on conn assigned them.

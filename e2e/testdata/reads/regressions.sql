@@ -13,3 +13,5 @@ select count(*) from merchant m right join customer c on m.country = c.country a
 -- The branches of IF keep their own scales.
 select if(id % 2, balance / 1000 + 0.00, id % 5 + 0.5), id from customer where id < 40 order by 1, 2;
 select if(id % 2, balance, id + 0.5) from customer where id < 400 order by 1;
+-- Inside a derived table, MySQL would evaluate this correlated union only once.
+select c.id from customer c where exists (select id from category k where k.id = c.id union all select id from merchant m where m.id = c.id order by id limit 1) order by 1 desc limit 1;
