@@ -36,7 +36,7 @@ func resultText(conn *harness.Conn, protocol harness.Protocol, sql, database str
 }
 
 func TestCatalogLooksLikeOneServer(t *testing.T) {
-	ks := harness.Shared(t).Keyspace(t, librarySpec(""))
+	ks := harness.New(t).Keyspace(t, librarySpec(""))
 	pair := ks.Compare(t)
 	pair.Check(t, "insert into author (name) values ('a'), ('b'), ('c'), ('d')") // makes our own tables too
 	for _, sql := range harness.Statements(`

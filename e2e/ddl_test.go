@@ -38,7 +38,7 @@ func expectTables(t *testing.T, ks *harness.Keyspace, want string) {
 func TestDDLAnswersAsMySQL(t *testing.T) {
 	t.Parallel()
 	for _, spec := range []harness.Spec{{}, {Shards: 2, VSchema: harness.HashVSchema("t.id", "t2.id", "child.t_id", "country")}} {
-		harness.Shared(t).Keyspace(t, spec).Compare(t).Script(t, `
+		harness.New(t).Keyspace(t, spec).Compare(t).Script(t, `
 			create table t (id bigint primary key auto_increment, name varchar(20) not null default 'x', n int, check (n > 0)) /*! engine = innodb */;
 			create table t (id int);
 			create table if not exists t (id int);

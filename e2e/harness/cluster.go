@@ -80,7 +80,7 @@ func StartMySQL(t testing.TB, flags ...string) *sandbox.MySQL {
 	return server
 }
 
-// Shared returns the cluster that all tests may add keyspaces and proxies to. Its rules belong to Corpus.
+// Shared returns the cluster that all tests may add keyspaces and proxies to. A test that needs rules uses New.
 func Shared(t testing.TB) *Cluster {
 	t.Helper()
 	return sharedCluster(t)

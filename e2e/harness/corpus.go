@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"os"
 	"path"
 	"testing"
 )
@@ -8,9 +9,15 @@ import (
 // CorpusDir holds a synthetic shop, and cases to run on it.
 const CorpusDir = "e2e/testdata/corpus"
 
-// Corpus returns the keyspace shop of the shared cluster, loaded and with its two-target rules.
+// Corpus returns the keyspace shop, loaded and with its two-target rules.
 // All tests share it, so none may change its data.
-var Corpus = Fixture(func(t testing.TB) *Keyspace { return Shared(t).LoadCorpus(t, "rules.json") })
+var Corpus = Fixture(func(t testing.TB) *Keyspace {
+	if os.Getenv("E2E_PROXY") != "" {
+		return Shared(t).LoadCorpus(t, "rules.json")
+	}
+	// In the shared cluster, its rules would add names to every other keyspace.
+	return New(t).LoadCorpus(t, "rules.json")
+})
 
 // LoadCorpus creates and fills the keyspaces shop, market and catalog, applies one of the corpus's rule files, and returns shop.
 func (c *Cluster) LoadCorpus(t testing.TB, rulesFile string) *Keyspace {
