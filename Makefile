@@ -5,10 +5,11 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH):/usr/sbin
 GO_TEST = go test -count=1 -timeout=20m
 
 SEED ?= 1
+SOAK ?= 15m
 QUERIES ?= 100000
 BENCH ?= .
 
-.PHONY: bench build demo test test-clients test-random test-compose lint clean
+.PHONY: bench build demo soak test test-clients test-random test-compose lint clean
 
 build:
 	CGO_ENABLED=0 go build -o bin/ ./cmd/...
@@ -19,7 +20,7 @@ demo: build
 	@trap : INT; bin/switchyard demo --dir .demo $(DEMO_FLAGS) && rm -rf .demo
 
 test:
-	@.ci/install mysql8 etcd
+	@.ci/install mysql8 etcd chromium
 	$(GO_TEST) ./...
 
 # Real drivers, ORMs and tools, from Debian's packages and npm.
@@ -33,6 +34,11 @@ test-random:
 	@.ci/install mysql8 etcd
 	$(GO_TEST) -timeout=0 -v ./e2e -run=TestRandom -seed=$(SEED) -queries=$(QUERIES)
 
+# A mixed load with rule changes, which must leak no goroutines, connections or memory.
+soak:
+	@.ci/install mysql8 etcd
+	$(GO_TEST) -timeout=0 -v ./e2e -run=TestSoak -soak=$(SOAK)
+
 # Side by side with HAProxy and direct MySQL; see docs/performance.md. BENCH picks benchmarks by name.
 bench:
 	@.ci/install mysql8 etcd bench
@@ -41,7 +47,7 @@ bench:
 
 # The end-to-end tests, on the servers of a running `docker compose up`.
 test-compose:
-	@.ci/install mysql8 etcd
+	@.ci/install mysql8 etcd chromium
 	E2E_MYSQL='root:sample@tcp(127.0.0.1:13306)/ root:sample@tcp(127.0.0.1:13307)/' \
 	E2E_ETCD=127.0.0.1:12379 E2E_PROXY='demo:demo@tcp(127.0.0.1:15306)/' \
 	$(GO_TEST) ./e2e

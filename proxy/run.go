@@ -107,6 +107,7 @@ func (s *server) runOn(ctx context.Context, store *topo.Store, hooks Hooks) erro
 	background.Go(func() { topo.Answer(running, store, topo.MirrorCounts, s.mirror.Counts) })
 	background.Go(func() { s.watchClients(running) })
 	background.Go(func() { s.followUsers(running, hooks.Users) })
+	s.openPages()
 	return s.listen(ctx, hooks.Ready)
 }
 

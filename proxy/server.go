@@ -7,6 +7,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"net"
+	"net/http"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/switchyard-sql/switchyard/proxy/catalog"
 	"github.com/switchyard-sql/switchyard/proxy/config"
+	"github.com/switchyard-sql/switchyard/proxy/console"
 	"github.com/switchyard-sql/switchyard/proxy/ddl"
 	"github.com/switchyard-sql/switchyard/proxy/engine"
 	"github.com/switchyard-sql/switchyard/proxy/schema"
@@ -44,6 +46,8 @@ type server struct {
 	catalog  *catalog.Catalog
 	ddl      *ddl.Executor
 	stats    *stats.Registry
+	pages    *http.ServeMux
+	door     console.Door
 
 	started         time.Time
 	ready, draining atomic.Bool

@@ -134,6 +134,15 @@ func homeOf(table *vschema.Table) *vschema.Table {
 	return table
 }
 
+// Rules lists the routing rules as their document does.
+func (r *Router) Rules() []Resolution {
+	rules := make([]Resolution, len(r.order))
+	for i, key := range r.order {
+		rules[i] = r.rules[key]
+	}
+	return rules
+}
+
 // RuleNames lists the table names, sorted, that rules may answer for in a keyspace.
 func (r *Router) RuleNames(keyspace string) []string {
 	var names []string

@@ -86,7 +86,7 @@ func (x *execution) copyReply(s *stream, out wire.Sink) (ok wire.OK, rows uint64
 	}
 	rows, err = s.result.CopyRows(s.actual.counting(out))
 	if err != nil {
-		return ok, rows, err
+		return ok, rows, s.blame(err)
 	}
 	ok = s.result.OK()
 	err = x.afterEffects(s.conn)

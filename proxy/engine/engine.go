@@ -70,6 +70,9 @@ func New(config Config, schemas *schema.Tracker, ids *sequence.Allocator, system
 	return &Engine{config: config, schemas: schemas, ids: ids, system: system}
 }
 
+// Held counts the bytes that running statements hold.
+func (e *Engine) Held() int64 { return e.held.Load() }
+
 // Query is one statement with its bound values.
 type Query struct {
 	Statement *lexer.Statement

@@ -15,6 +15,8 @@ import (
 type Target struct {
 	Keyspace string
 	Tablet   vschema.TabletType
+	// HomeOnly keeps the plan from reading copies.
+	HomeOnly bool
 }
 
 // Preview plans a statement as a new connection would have it planned, and describes the plan. It does no I/O.
@@ -22,7 +24,8 @@ func Preview(router *routing.Router, target Target, statement *lexer.Statement) 
 	x := &execution{bindings: plan.Bindings{Statement: statement, Outside: nobody{}}}
 	x.query.Statement = statement
 	built, err := planbuilder.Build(planbuilder.Request{
-		Router: router, Bindings: &x.bindings, Keyspace: target.Keyspace, Tablet: target.Tablet, OwnsVariable: session.OwnsVariable,
+		Router: router, Bindings: &x.bindings, Keyspace: target.Keyspace, Tablet: target.Tablet,
+		HomeOnly: target.HomeOnly, OwnsVariable: session.OwnsVariable,
 	})
 	if err != nil {
 		return nil, nil, err

@@ -94,16 +94,22 @@ func (s *stream) send(node plan.Node, request backend.Request) error {
 		s.x.beforeEffects(s.conn)
 	}
 	if err := s.conn.Send(request); err != nil {
-		return err
+		return s.blame(err)
 	}
-	return s.conn.Flush()
+	return s.blame(s.conn.Flush())
 }
 
 func (s *stream) start() (err error) {
 	if s.result == nil && s.conn != nil {
-		if s.result, err = s.conn.Receive(); err != nil {
-			s.x.session.Tally.Blame(s.shard)
-		}
+		s.result, err = s.conn.Receive()
+	}
+	return s.blame(err)
+}
+
+// blame has an error, if there is one, counted against the stream's shard.
+func (s *stream) blame(err error) error {
+	if err != nil {
+		s.x.session.Tally.Blame(s.shard)
 	}
 	return err
 }
@@ -135,7 +141,7 @@ func (s *stream) next() (row wire.Row, err error) {
 	}
 	s.current = row
 	s.actual.count(row)
-	return row, err
+	return row, s.blame(err)
 }
 
 // setAside reads the rest of the rows into a spool, which frees the connection.

@@ -29,13 +29,16 @@ type Grants struct {
 // SetGrants takes effect from the next check on.
 func (s *Session) SetGrants(grants *Grants) { s.grants = grants }
 
-// Role is the user's role in a keyspace.
-func (s *Session) Role(keyspace string) Role {
-	if role, listed := s.grants.Keyspaces[keyspace]; listed {
+// Role is the role in a keyspace.
+func (g *Grants) Role(keyspace string) Role {
+	if role, listed := g.Keyspaces[keyspace]; listed {
 		return role
 	}
-	return s.grants.Elsewhere
+	return g.Elsewhere
 }
+
+// Role is the user's role in a keyspace.
+func (s *Session) Role(keyspace string) Role { return s.grants.Role(keyspace) }
 
 // RefusesScatters tells whether the user is set to refuse scatters.
 func (s *Session) RefusesScatters() bool { return s.grants.RefuseScatters }

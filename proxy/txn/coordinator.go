@@ -21,6 +21,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/switchyard-sql/switchyard/proxy/backend"
@@ -45,7 +46,8 @@ type Config struct {
 // Coordinator is the part that all clients of one proxy share.
 type Coordinator struct {
 	Config
-	cluster tag
+	cluster   tag
+	lingering atomic.Int64
 
 	mu   sync.Mutex
 	open map[*transaction]struct{}
@@ -69,6 +71,9 @@ func (c *Coordinator) Run(ctx context.Context) {
 	loops.Go(func() { every(ctx, time.Second, func(context.Context) { c.endIdleTransactions(&loops) }) })
 	loops.Wait()
 }
+
+// Lingering counts the transactions that the last two rounds of recovery both found prepared.
+func (c *Coordinator) Lingering() int64 { return c.lingering.Load() }
 
 func every(ctx context.Context, pause time.Duration, work func(context.Context)) {
 	for sleep(ctx, pause) {

@@ -36,7 +36,7 @@ func (r *recovery) round(ctx context.Context) {
 	}
 	var workers errgroup.Group
 	workers.SetLimit(recoveryWorkers)
-	seen := map[transactionID]time.Time{}
+	seen, lingering := map[transactionID]time.Time{}, int64(0)
 	for id, branches := range census.prepared {
 		first, again := r.firstSeen[id]
 		if !again { // most likely a healthy commit
@@ -44,10 +44,12 @@ func (r *recovery) round(ctx context.Context) {
 			continue
 		}
 		seen[id] = first
+		lingering++
 		for _, b := range branches {
 			workers.Go(func() error { return r.resolve(ctx, census, b, time.Since(first)) })
 		}
 	}
+	r.lingering.Store(lingering)
 	if err := workers.Wait(); err != nil && ctx.Err() == nil {
 		r.Log.Warn("a transaction stays in doubt; see yardctl GetUnresolvedTransactions", "error", err)
 	}

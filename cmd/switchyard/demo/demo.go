@@ -64,7 +64,7 @@ func run(ctx context.Context, options Options, out io.Writer) error {
 		}
 	}
 	return whileServing(ctx, settings, func(ctx context.Context) error {
-		fmt.Fprint(out, greeting(settings.Listen, home.configFile()))
+		fmt.Fprint(out, greeting(settings.Listen, settings.HTTP, home.configFile()))
 		select {
 		case <-ctx.Done():
 			return nil

@@ -27,18 +27,20 @@ Take the second target away, and the open session follows at once:
   %s --config %s ApplyRoutingRules \
     --rules '{"rules": [{"from_table": "orders", "to_tables": ["store.orders"]}]}'
 
+The console shows the shards, the rules and their traffic: http://%s
+
 Press Ctrl-C to stop.
 `
 
 // greeting gives full paths, since the other terminal may not have our PATH.
-func greeting(listen, configFile string) string {
+func greeting(listen, http, configFile string) string {
 	host, port, _ := net.SplitHostPort(listen) // we listen there, so it is well formed
 	if host == "" {
 		host = "127.0.0.1"
 	}
 	self, _ := os.Executable()
 	yardctl := locate(filepath.Join(filepath.Dir(self), "yardctl"))
-	return fmt.Sprintf(greetingText, locate("mysql"), host, port, yardctl, shellWord(configFile))
+	return fmt.Sprintf(greetingText, locate("mysql"), host, port, yardctl, shellWord(configFile), http)
 }
 
 func locate(program string) string {
