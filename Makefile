@@ -8,11 +8,15 @@ SEED ?= 1
 SOAK ?= 15m
 QUERIES ?= 100000
 BENCH ?= .
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
-.PHONY: bench build demo soak test test-clients test-random test-compose lint clean
+.PHONY: bench build demo dist soak test test-dist test-clients test-random test-compose lint clean
 
 build:
 	CGO_ENABLED=0 go build -o bin/ ./cmd/...
+
+dist:
+	.ci/dist $(PLATFORMS)
 
 # The trap lets the shell outlive Ctrl-C, to remove the data once the demo has stopped.
 demo: build
@@ -28,6 +32,12 @@ test-clients:
 	@.ci/install mysql8 etcd mariadb clients
 	cd e2e/clients/testdata/node && npm ci --silent --ignore-scripts
 	$(GO_TEST) -tags=clients ./e2e/clients
+
+# The release archive for this machine, unpacked and run elsewhere.
+test-dist:
+	@.ci/install mysql8
+	.ci/dist $$(go env GOOS)/$$(go env GOARCH)
+	$(GO_TEST) -tags=dist ./e2e -run=TestReleaseArchive
 
 # A long comparison of random statements with plain MySQL.
 test-random:
@@ -54,8 +64,8 @@ test-compose:
 
 lint:
 	@.ci/install golangci-lint docker-compose
-	go vet -tags=clients ./...
-	golangci-lint run --build-tags=clients
+	go vet -tags=dist,clients ./...
+	golangci-lint run --build-tags=dist,clients
 	docker-compose config --quiet
 
 clean:

@@ -25,6 +25,7 @@ func (r *Router) WithKeyspaceRules(document KeyspaceRules) (*Router, vschema.Fau
 	next.redirects = map[ruleKey]KeyspaceRule{}
 	for i, rule := range document.Rules {
 		place := fmt.Sprintf("keyspace rules[%d]", i)
+		before := len(faults)
 		key, valid := parseFromTable(rule.FromKeyspace) // a lone name, which lands in key.Table
 		_, duplicate := next.redirects[key]
 		switch {
@@ -37,7 +38,7 @@ func (r *Router) WithKeyspaceRules(document KeyspaceRules) (*Router, vschema.Fau
 		}
 		if r.VSchema.Keyspaces[rule.ToKeyspace] == nil {
 			faults.Addf(place+".to_keyspace", "keyspace %s not found in vschema", rule.ToKeyspace)
-		} else if valid && !duplicate {
+		} else if len(faults) == before {
 			next.redirects[key] = rule
 		}
 	}

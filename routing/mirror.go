@@ -51,7 +51,7 @@ func (r *Router) addMirror(place string, rule MirrorRule, faults *vschema.Faults
 	} else if nameOf(to) == key.Name {
 		faults.Addf(place+".to_table", "table %s cannot mirror itself", to)
 	}
-	if inRange := rule.Percent >= 0 && rule.Percent <= 100; !inRange {
+	if rule.Percent < 0 || rule.Percent > 100 {
 		faults.Addf(place+".percent", "must be from 0 to 100")
 	}
 	if len(*faults) == before {

@@ -3,6 +3,7 @@ package topo
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -43,6 +44,9 @@ func (s *Store) Export(ctx context.Context, snapshot *Snapshot) (Backup, error) 
 func (c *Change) Restore(backup Backup) error {
 	if backup.Format != formatVersion {
 		return fmt.Errorf("the backup's format is %q, and this version reads %q; make one with Export", backup.Format, formatVersion)
+	}
+	if backup.Documents == nil {
+		return errors.New(`the backup has no "documents"`)
 	}
 	for _, name := range backup.Keyspaces {
 		if backup.Documents[keyspacesDir+name] == nil {

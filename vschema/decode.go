@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"reflect"
 	"strings"
 
@@ -98,6 +99,9 @@ func (d *decoder) value(node *yaml.Node, into reflect.Value, path string) {
 		plain := yaml.Node{Kind: node.Kind, Value: node.Value}
 		if node.Kind != yaml.ScalarNode || plain.Decode(into.Addr().Interface()) != nil {
 			d.fault(node, path, "must be of type %s", into.Kind())
+		} else if into.CanFloat() && (math.IsNaN(into.Float()) || math.IsInf(into.Float(), 0)) {
+			d.fault(node, path, "must be a finite number")
+			into.SetZero()
 		}
 	}
 }

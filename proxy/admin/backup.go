@@ -2,10 +2,12 @@ package admin
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 
-	"sigs.k8s.io/yaml"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/switchyard-sql/switchyard/topo"
 	"github.com/switchyard-sql/switchyard/vschema"
@@ -25,14 +27,14 @@ func (a *Admin) Import(ctx context.Context, text []byte, sameCluster bool, optio
 	if len(text) > vschema.MaxDocumentBytes {
 		return fmt.Errorf("the backup is larger than the limit of %d MB", vschema.MaxDocumentBytes>>20)
 	}
-	var backup topo.Backup
-	if err := yaml.UnmarshalStrict(text, &backup); err != nil {
+	backup, err := decodeBackup(text)
+	if err != nil {
 		return fmt.Errorf("this is not a backup that Export wrote: %w", err)
 	}
 	if sameCluster && backup.Cluster == "" {
 		return errors.New("--same-cluster needs the backup's cluster id, and it has none")
 	}
-	err := a.apply(ctx, proposal{edit: func(change *topo.Change) error {
+	err = a.apply(ctx, proposal{edit: func(change *topo.Change) error {
 		if len(change.Base.Keyspaces) > 0 && !options.Force && !options.DryRun {
 			return errors.New("the cluster has keyspaces already; --dry-run shows what would change, and --force replaces them all")
 		}
@@ -43,6 +45,15 @@ func (a *Admin) Import(ctx context.Context, text []byte, sameCluster bool, optio
 		return err
 	}
 	return a.settleIdentity(ctx, backup.Cluster, sameCluster)
+}
+
+// decodeBackup heeds a byte order mark, which some shells put before what they redirect.
+func decodeBackup(text []byte) (backup topo.Backup, err error) {
+	if text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text); err != nil {
+		return backup, err
+	}
+	err = json.Unmarshal(text, &backup)
+	return backup, err
 }
 
 // settleIdentity takes the old id only when told to: a proxy finishes all transactions in doubt that

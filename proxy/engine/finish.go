@@ -150,6 +150,9 @@ func (x *execution) ship(finish *plan.Finish, tables []*shipment) (*backend.Conn
 			conn.Defer(insert)
 		}
 	}
+	if x.repeats {
+		final = final.With("transaction_read_only", "1")
+	}
 	conn.Use(final)
 	return conn, nil
 }
@@ -173,6 +176,9 @@ func (x *execution) releaseFinisher(conn *backend.Conn, finish *plan.Finish) {
 		tables := make([]string, len(finish.Inputs))
 		for i, input := range finish.Inputs {
 			tables[i] = input.Table
+		}
+		if x.repeats {
+			conn.Use(conn.Settings().With("transaction_read_only", ""))
 		}
 		conn.Defer("drop temporary table " + strings.Join(tables, ", "))
 	}

@@ -1,0 +1,61 @@
+package topo_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/switchyard-sql/switchyard/routing"
+	"github.com/switchyard-sql/switchyard/topo"
+)
+
+func emptyStore(t *testing.T) *topo.Store {
+	store, err := topo.Open(topo.Options{Endpoints: []string{startEtcd(t).Addr}})
+	check(t, err)
+	t.Cleanup(func() { _ = store.Close() })
+	return store
+}
+
+func TestHistoryKeepsTheLastVersions(t *testing.T) {
+	store := emptyStore(t)
+	for i := range 55 {
+		_, err := store.Update(t.Context(), func(change *topo.Change) error {
+			change.SetRules(routing.Document{Rules: []routing.Rule{{FromTable: fmt.Sprint("t", i)}}})
+			change.ByHand = i != 53
+			return nil
+		})
+		check(t, err)
+	}
+	snapshot, err := store.Load(t.Context())
+	check(t, err)
+	versions, err := store.History(t.Context(), snapshot, topo.TableRules)
+	if check(t, err); len(versions) != 51 {
+		t.Fatalf("got %d versions, want the present one and 50 more", len(versions))
+	}
+	for age, version := range versions {
+		var rules routing.Document
+		check(t, json.Unmarshal(version.Document, &rules))
+		if rules.Rules[0].FromTable != fmt.Sprint("t", 54-age) || version.ReplacedByWorkflow != (age == 2) {
+			t.Errorf("version %d is %s, replaced by a workflow: %t", age, version.Document, version.ReplacedByWorkflow)
+		}
+	}
+}
+
+func TestRestoreTakesManyKeyspacesInTheirOrder(t *testing.T) {
+	store := emptyStore(t)
+	backup := topo.Backup{Format: "v1", Documents: map[string]json.RawMessage{}}
+	for i := 300; i > 0; i-- {
+		name := fmt.Sprint("ks", i)
+		backup.Keyspaces = append(backup.Keyspaces, name)
+		backup.Documents["keyspaces/"+name] = fmt.Appendf(nil, `{"shards": {"-": {"primary": "db:3306", "database": %q}}}`, name)
+	}
+	_, err := store.Update(t.Context(), func(change *topo.Change) error { return change.Restore(backup) })
+	check(t, err)
+	snapshot, err := store.Load(t.Context())
+	check(t, err)
+	again, err := store.Export(t.Context(), snapshot)
+	if check(t, err); !slices.Equal(again.Keyspaces, backup.Keyspaces) {
+		t.Errorf("the keyspaces came back as %v", again.Keyspaces)
+	}
+}
