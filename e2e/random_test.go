@@ -120,6 +120,14 @@ func (r randomRun) undetermined(c randsql.Case, difference string) bool {
 	if strings.Contains(difference, "want ERROR 1030") { // MySQL tripped over one of its own temporary tables
 		return true
 	}
+	// With some parameters, as in "time IN (?, ?)", MySQL misses rows that it finds with the same literals.
+	if r.reset == nil && slices.ContainsFunc(c.Statements, func(s randsql.Statement) bool {
+		inlined := s
+		inlined.SQL, inlined.Args = s.Inlined, nil
+		return len(s.Args) > 0 && differenceKind(harness.Difference(s.SQL, randomAnswer(r.want, s), randomAnswer(r.want, inlined))) == "rows"
+	}) {
+		return true
+	}
 	return slices.ContainsFunc(r.twins, func(twin *harness.Conn) bool {
 		own := differenceKind(r.difference(c, twin))
 		return own != "" && (own != "header" || differenceKind(difference) == "header")
@@ -194,7 +202,7 @@ func randomAnswer(conn *harness.Conn, s randsql.Statement) harness.Answer {
 	}
 	for i, column := range answer.Columns {
 		if !*exactTypes {
-			widen(column, len(answer.Rows) == 0)
+			widen(column)
 		}
 		for _, row := range answer.Rows {
 			if i < len(s.Loose) && s.Loose[i] {
@@ -206,14 +214,12 @@ func randomAnswer(conn *harness.Conn, s randsql.Statement) harness.Answer {
 }
 
 // widen blurs the types that MySQL changes when its plan has a temporary table.
-func widen(column *mysql.Field, noRows bool) {
+func widen(column *mysql.Field) {
 	switch column.Type {
 	case mysql.MYSQL_TYPE_FLOAT:
 		column.Type = mysql.MYSQL_TYPE_DOUBLE
 	case mysql.MYSQL_TYPE_BIT, mysql.MYSQL_TYPE_YEAR:
-		if noRows { // With rows, their text shows the type anyway.
-			column.Type = mysql.MYSQL_TYPE_LONGLONG
-		}
+		column.Type = mysql.MYSQL_TYPE_LONGLONG // Where it matters, their text shows the type.
 	case mysql.MYSQL_TYPE_TINY, mysql.MYSQL_TYPE_SHORT, mysql.MYSQL_TYPE_INT24, mysql.MYSQL_TYPE_LONG:
 		column.Type = mysql.MYSQL_TYPE_LONGLONG
 	case mysql.MYSQL_TYPE_STRING, mysql.MYSQL_TYPE_TINY_BLOB, mysql.MYSQL_TYPE_BLOB, mysql.MYSQL_TYPE_MEDIUM_BLOB, mysql.MYSQL_TYPE_LONG_BLOB:

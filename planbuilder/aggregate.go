@@ -86,8 +86,12 @@ func (s *sorter) combiner(call sqlparser.Expr, cell int, o *routeOption) (plan.F
 		return function, disjoint && s.addsUp(aggregate.GetArg())
 	case *sqlparser.Min, *sqlparser.Max:
 		_, isMax := call.(*sqlparser.Max)
+		t := s.typeOf(call)
+		if argument := s.typeOf(aggregate.GetArg()); argument.isText() {
+			t = textType(argument) // MIN and MAX take an ENUM for its text
+		}
 		function.Op = plan.Least
-		function.Order, ok = s.comparable(key{expr: call, position: cell + 1, desc: isMax})
+		function.Order, ok = s.comparable(key{expr: call, position: cell + 1, desc: isMax}, t)
 		return function, ok
 	}
 	return function, false

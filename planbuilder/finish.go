@@ -94,8 +94,13 @@ func (f *finisher) tear(q *query, asSet bool) {
 	}
 	if q.set != nil {
 		asSet = q.set.operator == "union" || q.set.operator == "intersect" || q.set.operator == "except" || asSet && q.set.operator == "union all"
-		f.tear(q.set.left, asSet)
-		f.tear(q.set.right, asSet)
+		for _, operand := range []*query{q.set.left, q.set.right} {
+			// In a sorted operand, MySQL carries a NULL over to the next group's expressions of aggregates.
+			if blk := operand.block; blk != nil && blk.grouped() && len(blk.orderBy) > 0 && len(operand.sources) == 0 {
+				f.wrap(operand)
+			}
+			f.tear(operand, asSet)
+		}
 	}
 	blk := q.block
 	if blk == nil {
@@ -118,7 +123,7 @@ func (f *finisher) tear(q *query, asSet bool) {
 
 func (blk *block) isOutermost() bool { return blk != nil && blk.outermost }
 
-// shipWhole turns q into "select * from (q)" where the shards can run all of it and that leaves fewer rows.
+// shipWhole wraps q, which makes it one route, where the shards can run all of it and that leaves fewer rows.
 func (f *finisher) shipWhole(q *query) {
 	blk := q.block
 	if len(q.sources) > 0 || q.volatile || blk != nil && (blk.wrapper || !blk.grouped() && blk.limit == nil && blk.having == nil) {
@@ -132,16 +137,23 @@ func (f *finisher) shipWhole(q *query) {
 			return
 		}
 	}
+	f.wrap(q)
+}
+
+// wrap turns q into "select * from (q)", under the same column names.
+func (f *finisher) wrap(q *query) {
 	var aliases []string
+	outermost := false
 	if first := q.first().block; first != nil {
 		aliases = mapped(first.items, func(it *item) string { return it.alias })
+		outermost, first.outermost = first.outermost, false
 	}
 	inner := *q
 	wrapper := f.around(&inner)
 	for i, alias := range aliases {
 		wrapper.items[i].alias = alias
 	}
-	q.block, q.set = wrapper, nil
+	q.block, q.set, wrapper.outermost = wrapper, nil, outermost
 }
 
 func (f *finisher) addInputs(l *layout, blk *block) {

@@ -40,7 +40,7 @@ func (s *sorter) sortBy(k key) bool {
 	if t.volatile && !s.typeOf(k.expr).is(vschema.ClassInt, vschema.ClassDecimal, vschema.ClassDouble) {
 		return false
 	}
-	sortKey, ok := s.comparable(k)
+	sortKey, ok := s.comparable(k, s.typeOf(k.expr))
 	s.keys = append(s.keys, sortKey)
 	if t.volatile {
 		k.position = sortKey.Cell + 1 // sort by the very value that is sent
@@ -59,8 +59,8 @@ func (s *sorter) groupBy(k key) bool {
 	return !s.inspect(k.expr).volatile && s.typeOf(k.expr).class != vschema.ClassBit && s.sortBy(k)
 }
 
-func (s *sorter) comparable(k key) (plan.SortKey, bool) {
-	t, value := s.typeOf(k.expr), s.expanded(k.expr)
+func (s *sorter) comparable(k key, t exprType) (plan.SortKey, bool) {
+	value := s.expanded(k.expr)
 	sortKey := plan.SortKey{Desc: k.desc, Pad: -1, Numeric: true}
 	form := "%"
 	switch t.class {

@@ -233,8 +233,8 @@ func (b *builder) typeOfAggregate(call sqlparser.AggrFunc) exprType {
 		return t
 	case *sqlparser.Min, *sqlparser.Max, *sqlparser.AnyValue:
 		t := b.typeOf(call.GetArg())
-		if t.isText() || t.is(vschema.ClassBit, vschema.ClassYear) {
-			return commonType(t) // ENUM and SET compare as strings here
+		if t.is(vschema.ClassEnum, vschema.ClassSet, vschema.ClassBit, vschema.ClassYear) {
+			return exprType{nullable: true} // whether the result still is one depends on MySQL's plan
 		}
 		t.declared, t.nullable = nil, true
 		return t

@@ -20,6 +20,8 @@ type Statement struct {
 	SQL      string
 	Prepared bool
 	Args     []any
+	// Inlined is SQL with literals in place of the parameters.
+	Inlined string
 	// Loose marks the result columns in which a server may return any of the
 	// values that the collation calls equal. Compare them after Fold.
 	Loose []bool
@@ -98,7 +100,7 @@ var (
 func bindable(literal string) string { return "«" + literal + "»" }
 
 func newStatement(sql string, prepared bool) Statement {
-	s := Statement{Prepared: prepared}
+	s := Statement{Prepared: prepared, Inlined: bindMarks.Replace(sql)}
 	s.SQL = bindableLiteral.ReplaceAllStringFunc(sql, func(marked string) string {
 		literal := bindMarks.Replace(marked)
 		if arg := argument(literal); prepared && arg != nil {

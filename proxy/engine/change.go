@@ -91,9 +91,10 @@ func (c *changer) add(cells [][]byte) error {
 		}
 	}
 	assignments := c.text(c.Assignments, cells...)
-	// A batch is excused from foreign keys as a whole, so it must not mix rows that move with rows that stay.
-	alone := c.settles && len(c.Table.Schema.ForeignKeys) > 0
-	if alone || string(assignments) != string(c.assignments) || len(c.before) >= c.config.BatchRows {
+	if c.settles && !c.node.Deletes && (c.node.Ignore || len(c.Table.Schema.ForeignKeys) > 0 || !c.isStoredAsGiven(after)) {
+		return c.updateAlone(assignments, before, after)
+	}
+	if string(assignments) != string(c.assignments) || len(c.before) >= c.config.BatchRows {
 		if err := c.flush(false); err != nil {
 			return err
 		}
@@ -102,9 +103,34 @@ func (c *changer) add(cells [][]byte) error {
 	return nil
 }
 
+// isStoredAsGiven reports whether a row's new identity surely needs no rounding or cutting, so that the row can be found by it.
+func (c *changer) isStoredAsGiven(after storedRow) bool {
+	return !slices.ContainsFunc(c.Identity, func(column *vschema.Column) bool {
+		value, _ := c.valueOf(after.values[column])
+		isWhole := column.Class == vschema.ClassInt && value.Kind == vschema.Int
+		return slices.Contains(c.Assigned, column) && !isWhole
+	})
+}
+
+// updateAlone is for a row whose fate cannot be foreseen.
+func (c *changer) updateAlone(assignments []byte, before, after storedRow) error {
+	if err := c.flush(true); err != nil {
+		return err
+	}
+	hint, changed := c.hint(after), c.counts.changed
+	if !c.isStoredAsGiven(after) {
+		defer c.session.ForgetDeprecations(notingWarning)
+		assignments, after = notingIdentity(assignments, c.Table, before.shard)
+	}
+	if err := c.write(hint, assignments, []storedRow{before}); err != nil || c.counts.changed == changed {
+		return err
+	}
+	return c.settle(c.Table, []storedRow{before}, []storedRow{after})
+}
+
 func (c *changer) flush(last bool) error {
 	if len(c.before) > 0 {
-		if err := c.writeBatch(); err != nil {
+		if err := c.write("", c.assignments, c.before); err != nil {
 			return err
 		}
 	}
@@ -117,22 +143,19 @@ func (c *changer) flush(last bool) error {
 	}
 	before, after := c.unsettledBefore, c.unsettledAfter
 	c.unsettledBefore, c.unsettledAfter = nil, nil
-	switch {
-	case !c.node.Deletes && c.node.Ignore:
-		return c.settle(c.Table, before, slices.Concat(after, before))
-	case !c.node.Deletes:
-		return c.settle(c.Table, before, after)
+	if c.node.Deletes {
+		return c.keepLookups(c.Table, before, nil)
 	}
-	return c.keepLookups(c.Table, before, nil)
+	return c.settle(c.Table, before, after)
 }
 
-func (c *changer) writeBatch() error {
+func (c *changer) write(hint string, assignments []byte, rows []storedRow) error {
 	table, ignore := lexer.QuoteName(c.Table.Name), map[bool]string{true: "ignore "}[c.node.Ignore]
 	head := fmt.Sprintf("delete %sfrom %s", ignore, table)
 	if !c.node.Deletes {
-		head = fmt.Sprintf("update %s%s%s set %s", c.hint(), ignore, table, c.assignments)
+		head = fmt.Sprintf("update %s%s%s set %s", hint, ignore, table, assignments)
 	}
-	writes := c.byIdentity(c.Table, head, c.before)
+	writes := c.byIdentity(c.Table, head, rows)
 	if err := c.writeTable(c.Table, writes, c.plan.Effects.SetsInsertID); err != nil {
 		return err
 	}
@@ -145,14 +168,11 @@ func (c *changer) writeBatch() error {
 	return nil
 }
 
-// hint excuses rows that are about to move from their foreign keys: their new
-// parents are on their new shard, which checks them when the rows arrive.
-func (c *changer) hint() string {
+// hint excuses a row that is about to move from its foreign keys: its new
+// parents are on its new shard, which checks them when the row arrives.
+func (c *changer) hint(after storedRow) string {
 	schema := c.Table.Schema
-	if len(schema.ForeignKeys) == 0 || len(schema.ReferencedBy) > 0 || slices.ContainsFunc(c.after, func(row storedRow) bool {
-		home, err := c.homeOfRow(c.Table, row)
-		return err != nil || home == row.shard
-	}) {
+	if home, err := c.homeOfRow(c.Table, after); err != nil || home == after.shard || len(schema.ReferencedBy) > 0 {
 		return ""
 	}
 	return noForeignKeyChecks

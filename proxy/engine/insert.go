@@ -102,7 +102,7 @@ func (in *inserter) warnOfSyntax() {
 	if in.inner || !in.query.Binary && in.Select == nil {
 		return
 	}
-	in.session.ForgetDeprecations()
+	in.session.ForgetDeprecations("")
 	// A prepared statement has had its warnings.
 	for i := 0; i < in.ValuesCalls && !in.query.Binary; i++ {
 		in.session.Warn(mysql.ER_WARN_DEPRECATED_SYNTAX, "'VALUES function' is deprecated and will be removed in a future release")

@@ -2,12 +2,10 @@ package engine
 
 import (
 	"bytes"
-	"fmt"
 	"slices"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
-	"github.com/switchyard-sql/switchyard/planbuilder/lexer"
 	"github.com/switchyard-sql/switchyard/planbuilder/plan"
 	"github.com/switchyard-sql/switchyard/vschema"
 )
@@ -170,18 +168,17 @@ func (in *inserter) replace(one []newRow, local, foreign []storedRow) error {
 
 // upsert updates one of the rivals, all on one shard, and then looks at what became of them.
 func (in *inserter) upsert(one []newRow, rivals []storedRow) error {
-	updated := storedRow{shard: rivals[0].shard, values: map[*vschema.Column][]byte{}}
-	candidates, identity := rivals, plan.IdentityOf(in.Table)
-	if slices.ContainsFunc(identity, func(c *vschema.Column) bool { return slices.Contains(in.Assigned, c) || slices.Contains(in.Copied, c) }) {
-		// Only the shard knows the row's new key. Assignments run in order, so last ones can note it.
+	shard, candidates := rivals[0].shard, rivals
+	if slices.ContainsFunc(plan.IdentityOf(in.Table), func(c *vschema.Column) bool {
+		return slices.Contains(in.Assigned, c) || slices.Contains(in.Copied, c)
+	}) {
 		defer func(tail []byte) { in.tail = tail }(in.tail)
-		for i, c := range identity {
-			updated.values[c] = fmt.Appendf(nil, "@%s%d", vschema.InternalPrefix, i)
-			in.tail = fmt.Appendf(slices.Clip(in.tail), "\n, %s = (%s := %[3]s.%[1]s)", lexer.QuoteName(c.Name), updated.values[c], lexer.QuoteName(in.Table.Name))
-		}
+		defer in.session.ForgetDeprecations(notingWarning)
+		var updated storedRow
+		in.tail, updated = notingIdentity(in.tail, in.Table, shard)
 		candidates = append(slices.Clone(rivals), updated)
 	}
-	if affected, err := in.send(one, updated.shard); err != nil || affected < 2 {
+	if affected, err := in.send(one, shard); err != nil || affected < 2 {
 		return err
 	}
 	return in.settle(in.Table, rivals, candidates)

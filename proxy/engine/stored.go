@@ -86,6 +86,21 @@ func (x *execution) byIdentity(table *vschema.Table, head string, rows []storedR
 	return writes
 }
 
+// notingIdentity extends the assignments for one row so that its shard notes the row's new
+// key, which only MySQL can work out. The row that it returns stands for that key.
+func notingIdentity(assignments []byte, table *vschema.Table, shard *vschema.Shard) ([]byte, storedRow) {
+	row := storedRow{shard: shard, values: map[*vschema.Column][]byte{}}
+	for i, c := range plan.IdentityOf(table) {
+		// Assignments run in order, so the last ones see what the others stored.
+		row.values[c] = fmt.Appendf(nil, "@%s%d", vschema.InternalPrefix, i)
+		assignments = fmt.Appendf(slices.Clip(assignments), "\n, %s = (%s := %s.%[1]s)", lexer.QuoteName(c.Name), row.values[c], lexer.QuoteName(table.Name))
+	}
+	return assignments, row
+}
+
+// notingWarning starts the warning that notingIdentity causes, which is none of the client's business.
+const notingWarning = "Setting user variables"
+
 const noForeignKeyChecks = "/*+ set_var(foreign_key_checks = 0) */ "
 
 func (x *execution) deleteRows(table *vschema.Table, rows []storedRow, hint string) error {

@@ -15,3 +15,7 @@ select if(id % 2, balance / 1000 + 0.00, id % 5 + 0.5), id from customer where i
 select if(id % 2, balance, id + 0.5) from customer where id < 400 order by 1;
 -- Inside a derived table, MySQL would evaluate this correlated union only once.
 select c.id from customer c where exists (select id from category k where k.id = c.id union all select id from merchant m where m.id = c.id order by id limit 1) order by 1 desc limit 1;
+-- In such an operand MySQL gets SUM / SUM wrong after a NULL, though not AVG.
+(select avg(parent_id) a from merchant group by parent_id order by a limit 3) union all select id from category where id = 1;
+-- MIN compares an ENUM as text, but its result sorts as an ENUM again.
+select id, min(tier) from customer group by id order by 2, 1 limit 300;
