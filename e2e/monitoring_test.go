@@ -152,3 +152,19 @@ func TestTraces(t *testing.T) {
 		t.Errorf("the span has a value: %s", span)
 	}
 }
+
+func TestTransactionsInDoubtAreCounted(t *testing.T) {
+	t.Parallel()
+	var between relays
+	servers := harness.Servers(t)
+	ks := addCounters(t, harness.New(t, between.before(t, servers[0]), between.before(t, servers[1])))
+	proxy := ks.Cluster.StartProxy(t, nil)
+	inDoubt := func(want float64) func() bool {
+		return func() bool { return proxy.Metric(t, "switchyard_transactions_in_doubt") == want }
+	}
+	lastStep := between.arm(t, "xa commit", false)
+	sendRaw(t, proxy.Connect(t, ks.Name), mysql.COM_QUERY, []byte("update counter set n = 1"))
+	harness.Eventually(t, "one is in doubt", inDoubt(1))
+	lastStep.release <- true
+	harness.Eventually(t, "none is in doubt", inDoubt(0))
+}
