@@ -2,6 +2,7 @@ package backend
 
 import (
 	"bytes"
+	"math"
 	"net"
 	"slices"
 	"testing"
@@ -110,14 +111,19 @@ func TestRelayAllocatesNothing(t *testing.T) {
 		{SQL: []byte("select * from every")},
 		{SQL: []byte("select * from every where t < ?"), Params: []wire.Param{wire.IntParam(1)}, Binary: true},
 	} {
-		round := 0
-		// The average is rounded down, which forgives the health checks and a buffer pool that the race detector thins out.
-		if allocations := testing.AllocsPerRun(500, func() {
-			round++
-			near.StartResult(request.Binary)
-			relay(t, pools, settings[round%2], request, names, near)
-			deliver(t, near, far, func([]byte) {})
-		}); allocations > 0 {
+		// What the relay allocates, it does every time. Health checks, and the race detector's
+		// thinning out of the buffer pool, add to some runs only; so the least counts.
+		allocations := math.Inf(1)
+		for range 200 {
+			allocations = min(allocations, testing.AllocsPerRun(1, func() {
+				for _, wanted := range settings {
+					near.StartResult(request.Binary)
+					relay(t, pools, wanted, request, names, near)
+					deliver(t, near, far, func([]byte) {})
+				}
+			}))
+		}
+		if allocations > 0 {
 			t.Errorf("%s: %v allocations", request.SQL, allocations)
 		}
 	}
