@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"testing"
 
 	"github.com/switchyard-sql/switchyard/e2e/harness"
@@ -20,5 +21,7 @@ func TestReleaseArchiveRunsAnywhere(t *testing.T) {
 	runIn(t, dir, nil, "tar", "-xzf", archives[0], "--strip-components=1")
 	example, err := os.ReadFile(filepath.Join(dir, "docs", "switchyard.example.yaml"))
 	harness.Check(t, err)
+	version := strings.Split(filepath.Base(archives[0]), "_")[1]
+	mustMention(t, runIn(t, dir, nil, filepath.Join(dir, "yardctl"), "--version"), "version "+version+",")
 	checkInstallation(t, dir, string(example))
 }

@@ -129,6 +129,7 @@ func TestMirrorRepeatsPlainReadsAndComparesThem(t *testing.T) {
 		shard.Connect(t).Expect(t, "select count(*) from calls", "0")
 	}
 
+	mustMention(t, notesOfYardctl(t, c, "ApplyMirrorRules", "-r", "rules: [{from_table: source.t, to_table: target.t}]"), "repeats no read")
 	mustMention(t, refusedByYardctl(t, c, "ApplyMirrorRules", "-r",
 		"rules: [{from_table: t, to_table: target.u, percent: 101}, {from_table: source.t, to_table: source.t, percent: .nan}]"),
 		"table t must be qualified", "table u not found", "[0].percent", "[1].percent", "cannot mirror itself")

@@ -27,11 +27,22 @@ func (a *Admin) ApplyMirrorRules(ctx context.Context, text []byte, options Optio
 		return document, err
 	}
 	document.Rules = orEmpty(document.Rules)
-	return document, a.apply(ctx, proposal{faults: faults, edit: func(change *topo.Change) error {
-		change.SetMirrorRules(document)
-		change.ByHand = true
-		return nil
-	}}, options)
+	return document, a.apply(ctx, proposal{
+		faults: faults,
+		edit: func(change *topo.Change) error {
+			change.SetMirrorRules(document)
+			change.ByHand = true
+			return nil
+		},
+		review: func(_, _ *topo.Snapshot) (found verdict, _ error) {
+			for _, rule := range document.Rules {
+				if rule.Percent == 0 {
+					found.warnf("mirror rule %s repeats no read, since its percent is 0 or missing", rule.FromTable)
+				}
+			}
+			return found, nil
+		},
+	}, options)
 }
 
 // GetMirrorCounts adds up what the live proxies have counted for each mirror rule.

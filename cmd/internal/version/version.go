@@ -7,10 +7,13 @@ import (
 	"runtime/debug"
 )
 
-// String gives the version that the go command took from the tag or commit, the compiler and the platform.
+// release is set by the linker for an archive. Other builds have what the go command took from the tag or commit.
+var release string
+
+// String gives the version, the compiler and the platform.
 func String() string {
-	version := "(devel)"
-	if info, ok := debug.ReadBuildInfo(); ok {
+	version := release
+	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
 		version = info.Main.Version
 	}
 	return fmt.Sprintf("%s, %s, %s/%s", version, runtime.Version(), runtime.GOOS, runtime.GOARCH)
