@@ -10,6 +10,6 @@ import (
 func (s *server) startMirror(login backend.Config) (stop func()) {
 	config := s.sessions.Coordinator.Config
 	config.Pools = backend.NewPools(login)
-	s.mirror = s.engine.StartMirror(&session.Environment{Pools: config.Pools, Coordinator: txn.New(config), VSchema: s.vschema})
+	s.mirror = s.engine.StartMirror(&session.Environment{Pools: config.Pools, Coordinator: txn.New(config), VSchema: s.vschema, CopyAsOf: s.workflows.AsOf})
 	return config.Pools.Close
 }

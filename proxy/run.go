@@ -21,6 +21,7 @@ import (
 	"github.com/switchyard-sql/switchyard/proxy/stats"
 	"github.com/switchyard-sql/switchyard/proxy/tablelock"
 	"github.com/switchyard-sql/switchyard/proxy/txn"
+	"github.com/switchyard-sql/switchyard/proxy/workflow"
 	"github.com/switchyard-sql/switchyard/topo"
 	"github.com/switchyard-sql/switchyard/vschema"
 )
@@ -94,7 +95,13 @@ func (s *server) runOn(ctx context.Context, store *topo.Store, hooks Hooks) erro
 	coordinator := txn.New(txn.Config{
 		Cluster: cluster, Pools: pools, VSchema: s.vschema, IdleTimeout: cfg.Limits.IdleTransaction, Locks: locks, Log: slog.Default(),
 	})
-	s.assemble(store, pools, coordinator)
+	ids := sequence.New(pools, s.schemas.Router)
+	s.workflows = workflow.Start(ctx, workflow.Config{
+		Name: cfg.Listen, Store: store, Schemas: s.schemas, Login: login, Pools: pools, Locks: locks, IDs: ids,
+		InDoubt: coordinator.InDoubt, Log: slog.Default(),
+	})
+	defer s.workflows.Close()
+	s.assemble(store, pools, coordinator, ids)
 	stopMirror := s.startMirror(login)
 	defer stopMirror()
 
@@ -111,10 +118,11 @@ func (s *server) runOn(ctx context.Context, store *topo.Store, hooks Hooks) erro
 	return s.listen(ctx, hooks.Ready)
 }
 
-func (s *server) assemble(store *topo.Store, pools *backend.Pools, coordinator *txn.Coordinator) {
-	cfg, ids := s.config, sequence.New(pools, s.schemas.Router)
+func (s *server) assemble(store *topo.Store, pools *backend.Pools, coordinator *txn.Coordinator, ids *sequence.Allocator) {
+	cfg := s.config
 	s.sessions = &session.Environment{
 		Pools: pools, Coordinator: coordinator, VSchema: s.vschema, CopyLag: cfg.CopyLag, MaxPacket: int(cfg.Limits.PacketSize),
+		CopyAsOf: s.workflows.AsOf,
 	}
 	s.catalog = &catalog.Catalog{Schemas: s.schemas, IDs: ids, Describe: s.describe}
 	s.engine = engine.New(engine.Config{

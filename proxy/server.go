@@ -24,6 +24,7 @@ import (
 	"github.com/switchyard-sql/switchyard/proxy/session"
 	"github.com/switchyard-sql/switchyard/proxy/stats"
 	"github.com/switchyard-sql/switchyard/proxy/wire"
+	"github.com/switchyard-sql/switchyard/proxy/workflow"
 )
 
 const (
@@ -36,18 +37,19 @@ const (
 
 // server is what the clients of one proxy share.
 type server struct {
-	config   *config.Config
-	gate     *wire.Gate
-	accounts atomic.Pointer[accounts]
-	schemas  *schema.Tracker
-	sessions *session.Environment
-	engine   *engine.Engine
-	mirror   *engine.Mirror
-	catalog  *catalog.Catalog
-	ddl      *ddl.Executor
-	stats    *stats.Registry
-	pages    *http.ServeMux
-	door     console.Door
+	config    *config.Config
+	gate      *wire.Gate
+	accounts  atomic.Pointer[accounts]
+	schemas   *schema.Tracker
+	sessions  *session.Environment
+	engine    *engine.Engine
+	mirror    *engine.Mirror
+	catalog   *catalog.Catalog
+	ddl       *ddl.Executor
+	workflows *workflow.Service
+	stats     *stats.Registry
+	pages     *http.ServeMux
+	door      console.Door
 
 	started         time.Time
 	ready, draining atomic.Bool

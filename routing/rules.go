@@ -68,6 +68,7 @@ func ruleFor[T any](rules map[ruleKey]T, name Name, tablet vschema.TabletType) (
 // It is immutable.
 type Router struct {
 	VSchema *vschema.VSchema
+	Upkeep
 
 	rules map[ruleKey]Resolution
 	// order lists the rules as the document does.

@@ -108,8 +108,13 @@ func isDir(key string) bool { return strings.HasSuffix(key, "/") }
 // Update stores the change that edit makes, unless the result would be invalid, and returns its
 // revision. If another change gets in first, edit runs again on the newer topology.
 func (s *Store) Update(ctx context.Context, edit func(*Change) error) (revision int64, err error) {
+	return s.update(ctx, s.Load, edit)
+}
+
+// update stores a change only while the conditions hold. Once they never will, load must fail.
+func (s *Store) update(ctx context.Context, load func(context.Context) (*Snapshot, error), edit func(*Change) error, conditions ...clientv3.Cmp) (revision int64, err error) {
 	for revision == 0 {
-		base, err := s.Load(ctx)
+		base, err := load(ctx)
 		if err != nil {
 			return 0, err
 		}
@@ -123,7 +128,7 @@ func (s *Store) Update(ctx context.Context, edit func(*Change) error) (revision 
 		if err := s.archive(ctx, change); err != nil {
 			return 0, err
 		}
-		if revision, err = s.commit(ctx, change); err != nil {
+		if revision, err = s.commit(ctx, change, conditions...); err != nil {
 			return 0, err
 		}
 	}
@@ -143,7 +148,7 @@ func grouped(operations []clientv3.Op) (groups []clientv3.Op) {
 }
 
 // commit returns revision 0 if the change's base is out of date.
-func (s *Store) commit(ctx context.Context, change *Change) (revision int64, err error) {
+func (s *Store) commit(ctx context.Context, change *Change, conditions ...clientv3.Cmp) (revision int64, err error) {
 	dir := s.root + topologyDir
 	operations := []clientv3.Op{clientv3.OpPut(dir+headKey, "")}
 	for _, key := range change.deletes {
@@ -159,7 +164,7 @@ func (s *Store) commit(ctx context.Context, change *Change) (revision int64, err
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	unchanged := clientv3.Compare(clientv3.ModRevision(dir), "<", change.Base.Revision+1).WithPrefix()
-	reply, err := s.client.Txn(ctx).If(unchanged).Then(grouped(operations)...).Commit()
+	reply, err := s.client.Txn(ctx).If(append(conditions, unchanged)...).Then(grouped(operations)...).Commit()
 	if err != nil {
 		return 0, s.failed("write the topology, which may or may not have changed", err)
 	}

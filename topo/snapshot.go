@@ -39,6 +39,9 @@ type Snapshot struct {
 	KeyspaceRules routing.KeyspaceRules
 	MirrorRules   routing.MirrorRules
 
+	// Workflows come oldest first.
+	Workflows []Workflow
+
 	entries map[string]entry
 	// unreadable lists the entries that someone else than Switchyard must have written.
 	unreadable vschema.Faults
@@ -54,6 +57,15 @@ type entry struct {
 func (s *Store) Load(ctx context.Context) (*Snapshot, error) {
 	snapshot, _, err := s.load(ctx)
 	return snapshot, err
+}
+
+// Head returns the revision of the current topology.
+func (s *Store) Head(ctx context.Context) (revision int64, err error) {
+	reply, err := s.list(ctx, topologyDir+headKey)
+	if err != nil || len(reply.Kvs) == 0 {
+		return 0, err
+	}
+	return reply.Kvs[0].ModRevision, nil
 }
 
 func (s *Store) load(ctx context.Context) (snapshot *Snapshot, storeRevision int64, err error) {
@@ -95,6 +107,8 @@ func newSnapshot(entries map[string]entry) *Snapshot {
 				VSchema: decode[*vschema.Document](s, vschemasDir+name),
 				Views:   map[string]vschema.View{},
 			})
+		} else if strings.HasPrefix(key, workflowsDir) {
+			s.Workflows = append(s.Workflows, decode[Workflow](s, key))
 		} else if path, ok := strings.CutPrefix(key, viewsDir); ok {
 			keyspaceName, name, _ := strings.Cut(path, "/")
 			if keyspace := s.Keyspace(keyspaceName); keyspace != nil {
@@ -150,5 +164,6 @@ func (s *Snapshot) Router(found Tables) (*routing.Router, error) {
 	faults, _ := errors.AsType[vschema.Faults](err)
 	router, keyspaceFaults := router.WithKeyspaceRules(s.KeyspaceRules)
 	router, mirrorFaults := router.WithMirrorRules(s.MirrorRules)
+	router.Upkeep = s.upkeep()
 	return router, cmp.Or(s.Readable(), slices.Concat(faults, keyspaceFaults, mirrorFaults).Err())
 }

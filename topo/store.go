@@ -7,6 +7,7 @@
 //	cluster                       a random id
 //	history/RULES/REVISION        former versions of each kind of rules
 //	locks/...                     LOCK TABLES: proxies, claims and who has yielded, under leases
+//	owners/ID                     the proxy that runs a workflow, under a lease
 //	proxies/ID                    a live proxy and the revision it serves, under a lease
 //	questions/..., answers/...    between yardctl and the proxies, under a lease
 //	topology/head                 written by every change, so that deletions have a revision too
@@ -14,6 +15,7 @@
 //	topology/vschemas/KEYSPACE
 //	topology/views/KEYSPACE/VIEW
 //	topology/schemas/KEYSPACE     written after DDL, to make proxies read the shards again
+//	topology/workflows/ID
 //	topology/rules, topology/keyspace_rules, topology/mirror_rules
 //	topology/order                the order of age of the keyspaces that a backup brought
 package topo

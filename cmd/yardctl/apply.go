@@ -13,7 +13,7 @@ func applyKeyspaceCommand() *cobra.Command {
 		Use: "ApplyKeyspace --keyspace-file FILE KEYSPACE", Short: "Add a keyspace or replace its shards", Args: keyspaceArgument,
 	}
 	document, options := documentFlags(cmd, "keyspace", "k"), applyFlags(cmd)
-	cmd.Flags().BoolVar(&options.Force, "force", false, "apply even if a server is unreachable or existing rows would be stranded")
+	cmd.Flags().BoolVar(&options.Force, "force", false, "apply even if a server is unreachable, rows would be stranded or a workflow undercut")
 	cmd.RunE = document.then(func(ctx context.Context, cluster *admin.Admin, args []string) error {
 		return show(cluster.ApplyKeyspace(ctx, args[0], document.text, *options))
 	})
@@ -25,6 +25,7 @@ func deleteKeyspaceCommand() *cobra.Command {
 		Use: "DeleteKeyspace KEYSPACE", Short: "Remove a keyspace from the topology, and leave its databases", Args: keyspaceArgument,
 	}
 	options := applyFlags(cmd)
+	cmd.Flags().BoolVar(&options.Force, "force", false, "delete it even if a workflow uses it")
 	cmd.RunE = connected(func(ctx context.Context, cluster *admin.Admin, args []string) error {
 		return cluster.DeleteKeyspace(ctx, args[0], *options)
 	})
@@ -36,7 +37,7 @@ func applyVSchemaCommand() *cobra.Command {
 		Use: "ApplyVSchema (--vschema JSON | --vschema-file FILE) KEYSPACE", Short: "Replace a keyspace's VSchema", Args: keyspaceArgument,
 	}
 	document, options := documentFlags(cmd, "vschema", ""), applyFlags(cmd)
-	cmd.Flags().BoolVar(&options.Force, "force", false, "apply even if existing rows would be stranded")
+	cmd.Flags().BoolVar(&options.Force, "force", false, "apply even if rows would be stranded or a workflow undercut")
 	acceptVitessFlags(cmd)
 	cmd.RunE = document.then(func(ctx context.Context, cluster *admin.Admin, args []string) error {
 		return show(cluster.ApplyVSchema(ctx, args[0], document.text, *options))

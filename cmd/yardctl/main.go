@@ -43,6 +43,7 @@ func rootCommand() *cobra.Command {
 		applyVSchemaCommand(), getVSchemaCommand(), backfillLookupCommand(),
 		explainCommand(), validateCommand(), exportCommand(), importCommand(),
 		getUnresolvedTransactionsCommand(),
+		materializeCommand(), moveTablesCommand(), reshardCommand(), vdiffCommand(), getWorkflowsCommand(),
 	)
 	root.AddCommand(ruleCommands()...)
 	offerKeyspaces(root)

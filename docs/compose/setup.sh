@@ -12,4 +12,6 @@ for keyspace in store sales; do
 	yardctl ApplyVSchema --vschema-file "$sample/$keyspace.vschema.yaml" "$keyspace"
 done
 MYSQL_PWD=demo mysql --no-defaults --host=127.0.0.1 --port=15306 --user=demo --get-server-public-key <"$sample/sample.sql"
+yardctl Materialize --workflow by_seller --target-keyspace sales create --source-keyspace store --wait \
+	--table-settings '[{"target_table": "seller_orders", "source_expression": "select * from orders"}]'
 yardctl ApplyRoutingRules --rules-file "$sample/rules.yaml"

@@ -14,6 +14,7 @@ import (
 
 	"github.com/switchyard-sql/switchyard/proxy/backend"
 	"github.com/switchyard-sql/switchyard/proxy/schema"
+	"github.com/switchyard-sql/switchyard/proxy/workflow/course"
 	"github.com/switchyard-sql/switchyard/routing"
 	"github.com/switchyard-sql/switchyard/topo"
 	"github.com/switchyard-sql/switchyard/vschema"
@@ -42,7 +43,7 @@ func (a *Admin) Close() { a.shards.Close() }
 type Options struct {
 	// DryRun makes every check and tells what would change, but changes nothing.
 	DryRun bool
-	// Force overrides the checks that protect existing rows.
+	// Force overrides the checks that protect existing rows and running workflows.
 	Force bool
 	// Wait is the time that proxies get to answer. Zero means DefaultWait.
 	Wait time.Duration
@@ -79,7 +80,7 @@ func (a *Admin) apply(ctx context.Context, p proposal, options Options) error {
 	var found verdict
 	var proposed *topo.Change
 	revision, err := a.store.Update(ctx, func(change *topo.Change) (err error) {
-		if found, err = p.examine(change); err != nil {
+		if found, err = p.examine(change, options.Force); err != nil {
 			return fmt.Errorf("nothing was stored: %w", err)
 		}
 		if options.DryRun {
@@ -123,7 +124,7 @@ func (a *Admin) rehearse(ctx context.Context, change *topo.Change, found verdict
 	return nil
 }
 
-func (p proposal) examine(change *topo.Change) (verdict, error) {
+func (p proposal) examine(change *topo.Change, force bool) (verdict, error) {
 	if err := p.edit(change); err != nil {
 		return verdict{}, err
 	}
@@ -133,6 +134,9 @@ func (p proposal) examine(change *topo.Change) (verdict, error) {
 		return verdict{}, err
 	}
 	faults = slices.Concat(p.faults, faults)
+	if !force && len(faults) == 0 {
+		faults = course.Undercut(change.Base, after)
+	}
 	if p.review == nil {
 		return verdict{}, faults.Err()
 	}

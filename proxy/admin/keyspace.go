@@ -137,7 +137,7 @@ func (a *Admin) strandedByShards(ctx context.Context, old, proposed *vschema.Key
 				continue
 			}
 			if filled, err := a.hasRows(ctx, shard, name); filled || err != nil {
-				faults.Addf("shard "+shard.String(), "table %s has rows that the new shards would not reach; move them first, then use --force", name)
+				faults.Addf("shard "+shard.String(), "table %s has rows that the new shards would not reach; `yardctl Reshard` moves them, and --force strands them", name)
 				break
 			}
 		}

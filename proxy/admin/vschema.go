@@ -84,7 +84,7 @@ func (r *tableReview) checkPlacement(ctx context.Context, old, table *vschema.Ta
 	}
 	if !r.force && r.mayHaveRows(ctx, old) {
 		r.faults.Addf("table "+table.String(), "it is now %s and would be %s, which strands the rows it may have; "+
-			"copy them into a new table through the proxy, or use --force", placement(old), placement(table))
+			"move it to a keyspace with that VSchema by `yardctl MoveTables`, or use --force", placement(old), placement(table))
 		return
 	}
 	from := slices.IndexFunc(old.Shards(), func(shard *vschema.Shard) bool { return r.contents.Has(shard, old.Name) })

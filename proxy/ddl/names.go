@@ -154,5 +154,8 @@ func errNotBaseTable(table *vschema.Table) error {
 
 // admit waits until LOCK TABLES, which the proxies hold among themselves, lets the session change the table.
 func (r *request) admit(ctx context.Context, table *vschema.Table) error {
+	if err := r.router.CheckWrite(table); err != nil {
+		return err
+	}
 	return r.session.Txn.Admit(ctx, table, txn.Write)
 }

@@ -176,7 +176,7 @@ func (x *execution) requireSchemas(router *routing.Router, built *plan.Plan) err
 		return nil
 	}
 	table := built.Reads[i]
-	if x.schemas.Refresh(x.ctx) == nil && x.schemas.Router() != router {
+	if router.IsMoving(table) || x.schemas.Refresh(x.ctx) == nil && x.schemas.Router() != router {
 		return mysql.NewDefaultError(mysql.ER_NO_SUCH_TABLE, table.Keyspace.Name, table.Name)
 	}
 	return x.schemas.Unreadable(table.Keyspace.Name)

@@ -112,7 +112,14 @@ func (x *execution) execute(out wire.Sink) (wire.OK, error) {
 	router := x.schemas.Router()
 	ok, err := x.planAndRun(router, out)
 	if err != nil && !x.answered && x.learns(router, err) {
-		ok, err = x.planAndRun(x.schemas.Router(), out)
+		router = x.schemas.Router()
+		ok, err = x.planAndRun(router, out)
+	}
+	if err != nil {
+		err = x.outwaitFence(router, err, func(router *routing.Router) (err error) {
+			ok, err = x.planAndRun(router, out)
+			return err
+		})
 	}
 	// Statements that one MySQL would queue can deadlock across shards. The loser has left nothing behind.
 	for retries := 0; retries < deadlockRetries && x.ownTransaction && hasCode(err, mysql.ER_LOCK_DEADLOCK); retries++ {
@@ -169,8 +176,11 @@ func (x *execution) prepare(router *routing.Router) error {
 	if !x.inner {
 		x.session.Tally.Planned(entry.meter, &x.bindings)
 	}
-	if err := x.admit(); err != nil {
+	if err := x.admit(router); err != nil {
 		return err
+	}
+	if len(router.Moving) > 0 && !x.inner && x.schemas.Router() != router { // It may have been held during a switch.
+		return x.prepare(x.schemas.Router())
 	}
 	if entry.plan.NeedsCheck && !entry.checked.Load() {
 		if _, err := x.describe(router); err != nil {
@@ -182,7 +192,7 @@ func (x *execution) prepare(router *routing.Router) error {
 	return nil
 }
 
-func (x *execution) admit() error {
+func (x *execution) admit(router *routing.Router) error {
 	if x.inner {
 		return nil
 	}
@@ -205,6 +215,9 @@ func (x *execution) admit() error {
 			return err
 		}
 		if !x.isTemporary(table) {
+			if err := router.CheckWrite(table); err != nil {
+				return err
+			}
 			if err := x.session.Txn.Admit(x.ctx, table, txn.Write); err != nil {
 				return err
 			}
@@ -225,8 +238,13 @@ func (e *Engine) Describe(ctx context.Context, s *session.Session, statement *le
 	router := e.schemas.Router()
 	columns, err := x.cachedDescription(router)
 	if err != nil && x.learns(router, err) {
-		return x.cachedDescription(e.schemas.Router())
+		router = e.schemas.Router()
+		columns, err = x.cachedDescription(router)
 	}
+	err = x.outwaitFence(router, err, func(router *routing.Router) (err error) {
+		columns, err = x.cachedDescription(router)
+		return err
+	})
 	return columns, err
 }
 

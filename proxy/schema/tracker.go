@@ -38,6 +38,7 @@ type Config struct {
 
 // Tracker follows etcd and the shards.
 type Tracker struct {
+	store  *topo.Store
 	reader *Reader
 	log    *slog.Logger
 	router atomic.Pointer[routing.Router]
@@ -63,7 +64,7 @@ type state struct {
 func Start(ctx context.Context, config Config) (*Tracker, error) {
 	life, stop := context.WithCancel(context.WithoutCancel(ctx))
 	t := &Tracker{
-		reader: NewReader(config.Backend), log: config.Log, stop: stop,
+		store: config.Store, reader: NewReader(config.Backend), log: config.Log, stop: stop,
 		ready: make(chan struct{}), refreshes: make(chan chan struct{}),
 	}
 	t.running.Go(func() { config.Store.Follow(life, topo.Follower{Name: config.Name, Serve: t.serve, Log: config.Log}) })

@@ -65,7 +65,8 @@ func (c *counter) next(ctx context.Context, source *vschema.Table, n, largest ui
 	}
 	defer c.leave()
 	// A read that began after this call did has seen every explicit id stored before it.
-	if c.lastRead <= arrived || c.end-c.used < n {
+	// One for another source may have been of the ledger on a shard that a Reshard has retired.
+	if c.lastRead <= arrived || source != c.source || c.end-c.used < n {
 		if err := c.secure(ctx, source, n, largest); err != nil {
 			return 0, err
 		}

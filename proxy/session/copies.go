@@ -37,8 +37,14 @@ func (s *Session) Committed() {
 }
 
 // MayReadCopy tells whether a copy can be trusted to hold this client's writes to home.
-func (s *Session) MayReadCopy(home, _ *vschema.Table) bool {
+func (s *Session) MayReadCopy(home, follower *vschema.Table) bool {
 	name := nameOf(home)
+	if slices.Contains(s.writes.uncommitted, name) {
+		return false
+	}
 	at, written := s.writes.committed[name]
-	return (!written || time.Since(at) >= s.env.CopyLag) && !slices.Contains(s.writes.uncommitted, name)
+	if asOf, maintained := s.env.CopyAsOf(follower); maintained {
+		return asOf.After(at) && time.Since(asOf) < s.env.CopyLag
+	}
+	return !written || time.Since(at) >= s.env.CopyLag
 }

@@ -27,7 +27,9 @@ type Environment struct {
 	Coordinator *txn.Coordinator
 	VSchema     func() *vschema.VSchema
 	CopyLag     time.Duration // how long after a write its table's copies are avoided
-	MaxPacket   int
+	// CopyAsOf gives a time before which all commits have reached a copy, if a workflow maintains it.
+	CopyAsOf  func(*vschema.Table) (asOf time.Time, maintained bool)
+	MaxPacket int
 
 	defaults defaultsCache
 	sets     setCache

@@ -56,7 +56,7 @@ func run(ctx context.Context, options Options, out io.Writer) error {
 		return err
 	}
 	if !home.loaded {
-		if err := loadSample(ctx, settings, home.MySQL); err != nil {
+		if err := loadSample(ctx, settings, server); err != nil {
 			return fmt.Errorf("load the sample: %w", err)
 		}
 		if err := home.save(); err != nil {
@@ -64,6 +64,9 @@ func run(ctx context.Context, options Options, out io.Writer) error {
 		}
 	}
 	return whileServing(ctx, settings, func(ctx context.Context) error {
+		if server.MariaDB {
+			fmt.Fprintln(out, "On MariaDB the second target of orders is filled only once. Keeping it current takes MySQL 8.")
+		}
 		fmt.Fprint(out, greeting(settings.Listen, settings.HTTP, home.configFile()))
 		select {
 		case <-ctx.Done():

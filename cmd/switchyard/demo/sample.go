@@ -15,7 +15,7 @@ import (
 )
 
 // loadSample uses a proxy on a port of its own, so that no client sees the shop half built.
-func loadSample(ctx context.Context, settings config.Config, server string) (err error) {
+func loadSample(ctx context.Context, settings config.Config, server *sandbox.MySQL) (err error) {
 	if settings.Listen, err = sandbox.FreeAddr(); err != nil {
 		return err
 	}
@@ -29,7 +29,7 @@ func loadSample(ctx context.Context, settings config.Config, server string) (err
 		defer cluster.Close()
 
 		for _, keyspace := range sample.Keyspaces {
-			if _, err := cluster.ApplyKeyspace(ctx, keyspace.Name, layout(keyspace.Name, server), admin.Options{}); err != nil {
+			if _, err := cluster.ApplyKeyspace(ctx, keyspace.Name, layout(keyspace.Name, server.Addr), admin.Options{}); err != nil {
 				return err
 			}
 			if _, err := cluster.ApplyVSchema(ctx, keyspace.Name, keyspace.VSchema, admin.Options{}); err != nil {
@@ -40,9 +40,31 @@ func loadSample(ctx context.Context, settings config.Config, server string) (err
 		if err := client.Exec(ctx, "", sample.SQL); err != nil {
 			return err
 		}
+		if server.MariaDB { // Workflows cannot read its binlog.
+			err = client.Exec(ctx, "", "insert ignore into sales.seller_orders select * from store.orders")
+		} else {
+			err = keepCopyCurrent(ctx, cluster)
+		}
+		if err != nil {
+			return err
+		}
 		_, err = cluster.ApplyRoutingRules(ctx, sample.Rules, admin.Options{})
 		return err
 	})
+}
+
+// keepCopyCurrent starts the workflow, unless an interrupted run has.
+func keepCopyCurrent(ctx context.Context, cluster *admin.Admin) error {
+	name := admin.WorkflowName{Kind: topo.Materialize, Keyspace: "sales", Name: "by_seller"}
+	existing, err := cluster.GetWorkflows(ctx)
+	if err == nil && len(existing) == 0 {
+		copies := []admin.TableSetting{{TargetTable: "seller_orders", SourceExpression: "select * from orders"}}
+		err = cluster.CreateMaterialize(ctx, name, "store", copies, false)
+	}
+	if err != nil {
+		return err
+	}
+	return cluster.AwaitWorkflow(ctx, name)
 }
 
 // layout puts all of a keyspace's shards on one server.

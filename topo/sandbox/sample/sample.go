@@ -23,7 +23,7 @@ var (
 	//go:embed rules.yaml
 	Rules []byte
 
-	// SQL creates and fills the tables, through a proxy. It can be run again.
+	// SQL creates the tables and fills all but the copy, through a proxy. It can be run again.
 	//go:embed sample.sql
 	SQL string
 )

@@ -36,5 +36,3 @@ insert ignore into store.orders values
   (1, 1, 1, 'stool', 45.00), (2, 1, 4, 'kettle', 32.50), (3, 2, 2, 'notebook', 6.90), (4, 3, 1, 'shelf', 80.00),
   (5, 4, 4, 'pan', 27.00), (6, 4, 2, 'ink', 12.40), (7, 4, 1, 'table', 210.00), (8, 5, 2, 'envelopes', 4.20),
   (9, 6, 4, 'ladle', 9.75), (10, 6, 1, 'chair', 95.00);
-
-insert ignore into sales.seller_orders select * from store.orders;

@@ -1,0 +1,29 @@
+package schema
+
+import (
+	"context"
+	"time"
+
+	"github.com/switchyard-sql/switchyard/topo"
+)
+
+const (
+	// askLimit keeps errors prompt while etcd is away.
+	askLimit = time.Second
+	// syncLimit leaves a proxy that was frozen the time to join the cluster again.
+	syncLimit = 10 * time.Second
+	syncPoll  = 5 * time.Millisecond
+)
+
+// Snapshot is the topology in use.
+func (t *Tracker) Snapshot() *topo.Snapshot { return t.state().snapshot }
+
+// Sync waits until the router is as new as what etcd holds now, if etcd answers.
+func (t *Tracker) Sync(ctx context.Context) {
+	asking, cancel := context.WithTimeout(ctx, askLimit)
+	defer cancel()
+	newest, err := t.store.Head(asking)
+	for began := time.Now(); err == nil && t.Revision() < newest && time.Since(began) < syncLimit; err = ctx.Err() {
+		time.Sleep(syncPoll)
+	}
+}

@@ -1,0 +1,120 @@
+package link
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/switchyard-sql/switchyard/planbuilder/lexer"
+	"github.com/switchyard-sql/switchyard/proxy/schema"
+	"github.com/switchyard-sql/switchyard/proxy/workflow/binlog"
+	"github.com/switchyard-sql/switchyard/vschema"
+)
+
+// Has reports whether the shard has a table.
+func (l *Link) Has(table string) (bool, error) {
+	found, err := l.Value("SELECT 1 FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name = " + lexer.QuoteString(table, 0))
+	return found != "", err
+}
+
+// Describe reads a table's columns and keys.
+func (l *Link) Describe(table string) (*vschema.TableSchema, error) {
+	found, err := schema.Describe(l.Conn, table)
+	if err != nil {
+		return nil, err
+	}
+	sizes, err := l.Query("SELECT column_name, character_octet_length FROM information_schema.columns " +
+		"WHERE table_schema = DATABASE() AND table_name = " + lexer.QuoteString(table, 0))
+	if err != nil {
+		return nil, err
+	}
+	for _, row := range sizes.Rows {
+		if column := found.Column(string(row[0])); column != nil {
+			column.MaxBytes, _ = strconv.ParseInt(string(row[1]), 10, 64) // NULL is 0
+		}
+	}
+	return found, nil
+}
+
+// Definition is what follows the name in a table's CREATE TABLE.
+type Definition string
+
+var (
+	counterOption = regexp.MustCompile(`(?m)^(\).*?ENGINE=\w+) AUTO_INCREMENT=(\d+)`)
+	constraint    = regexp.MustCompile(",\n  CONSTRAINT .*[^,\n]")
+)
+
+// Define reads a table's definition.
+func (l *Link) Define(table string) (Definition, error) {
+	result, err := l.Query("SHOW CREATE TABLE " + lexer.QuoteName(table))
+	if err != nil {
+		return "", err
+	}
+	_, definition, _ := strings.Cut(string(result.Rows[0][1]), " TABLE "+lexer.QuoteName(table))
+	return Definition(definition), nil
+}
+
+// NextID is the table's AUTO_INCREMENT counter, which also remembers rows that are gone.
+func (d Definition) NextID() uint64 {
+	match := counterOption.FindStringSubmatch(string(d))
+	if match == nil {
+		return 1
+	}
+	next, _ := strconv.ParseUint(match[2], 10, 64) // MySQL has just printed it
+	return next
+}
+
+// WithoutConstraints leaves out foreign keys and checks.
+func (d Definition) WithoutConstraints() Definition {
+	return Definition(constraint.ReplaceAllString(string(d), ""))
+}
+
+// Rename gives tables new names all at once. It skips those that the shard does not have.
+func (l *Link) Rename(patience time.Duration, names map[string]string) error {
+	var pairs []string
+	for from, to := range names {
+		if found, err := l.Has(from); err != nil {
+			return err
+		} else if found {
+			pairs = append(pairs, lexer.QuoteName(from)+" TO "+lexer.QuoteName(to))
+		}
+	}
+	if pairs == nil {
+		return nil
+	}
+	return l.Within(patience, binlog.Harmless+"RENAME TABLE "+strings.Join(pairs, ", "))
+}
+
+// binlogSettings pairs each setting that a source needs with its value, as SHOW VARIABLES spells it.
+var binlogSettings = [][2]string{
+	{"log_bin", "ON"}, {"binlog_format", "ROW"}, {"binlog_row_image", "FULL"}, {"gtid_mode", "ON"}, {"binlog_row_value_options", ""},
+}
+
+// CheckBinlog makes sure that the shard logs all that a workflow needs, and lets us read it.
+func (l *Link) CheckBinlog() error {
+	var fixes []string
+	for _, setting := range binlogSettings {
+		value, err := l.Query("SHOW GLOBAL VARIABLES WHERE variable_name = '" + setting[0] + "'")
+		if err != nil {
+			return err
+		}
+		if len(value.Rows) == 0 {
+			return fmt.Errorf("server %s has no setting %s; workflows need MySQL 8", l.Shard.Primary, setting[0])
+		}
+		if string(value.Rows[0][1]) != setting[1] {
+			fixes = append(fixes, fmt.Sprintf("%s = '%s'", setting[0], setting[1]))
+		}
+	}
+	if fixes != nil {
+		return fmt.Errorf("workflows need a row binlog with GTIDs; on server %s, set %s", l.Shard.Primary, strings.Join(fixes, " and "))
+	}
+	// This takes the same privilege as reading the binlog does.
+	if err := l.Run("SHOW REPLICAS"); HasCode(err, mysql.ER_SPECIFIC_ACCESS_DENIED_ERROR) {
+		return fmt.Errorf("the backend user cannot read the binlog; on server %s, grant it REPLICATION SLAVE", l.Shard.Primary)
+	}
+	return nil
+}
