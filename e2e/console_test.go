@@ -26,6 +26,8 @@ func TestConsoleInABrowser(t *testing.T) {
 	browser.Await(t, "#shapes", "No statement has run yet")
 	browser.Await(t, "#figures", "4 of 4")
 	browser.Await(t, "#keyspaces", "store2 shards, 2 tables -80")
+	keepSellerOrders(t, c)
+	browser.Await(t, "#workflows", "by_seller Materialize store → sales Running 10 rows copied")
 
 	shoppers := startLoad(t, proxy, "store", repeating(
 		"select item, total from orders where customer_id = 1", "select item, total from orders where customer_id = 4",
@@ -36,8 +38,9 @@ func TestConsoleInABrowser(t *testing.T) {
 	browser.Eval(t, `[...document.querySelectorAll(".shape")].find(e => e.innerText.includes("seller_id")).click()`)
 	browser.Await(t, "#plan .kept", "sales.seller_orders")
 	browser.Await(t, "#plan .dropped", "store.orders")
-	drawPlan(t, browser, "select s.name, o.item from orders o join seller s on s.id = o.seller_id\nwhere o.customer_id = 1")
-	browser.Await(t, "#plan", "Join")
+	drawPlan(t, browser, "select s.name, sum(o.total) from orders o join customer c on c.id = o.customer_id\n"+
+		"join seller s on s.id = o.seller_id where c.country = 'GB' group by s.name")
+	browser.Await(t, "#plan .inputs", "Route")
 	if *screenshot != "" {
 		harness.Eventually(t, "the charts have filled", func() bool {
 			return browser.Eval(t, `document.querySelector("polyline").points.length > 8`) == "true"
@@ -56,6 +59,12 @@ func TestConsoleInABrowser(t *testing.T) {
 	browser.Await(t, "#shapes", markup)
 	drawPlan(t, browser, "select '"+markup+"' from orders")
 	browser.Await(t, "#plan", markup)
+	c.Yardctl(t, "ApplyMirrorRules", "-r", "rules: [{from_table: store.orders, to_table: sales.seller_orders, percent: 100}]")
+	conn.Must(t, "select item from store.orders where customer_id = 2")
+	browser.Await(t, "#mirrors", "store.orders sales.seller_orders 1 0 0 0")
+	if same := proxy.Metric(t, "switchyard_mirrored_reads_total", "from=store.orders", "outcome=same"); same != 1 {
+		t.Errorf("the metrics count %v mirrored reads", same)
+	}
 	c.ApplyRules(t, "retired ->")
 	browser.Await(t, "#rules", "retired disabled")
 	if errors := browser.Errors(t); len(errors) > 0 {
@@ -102,11 +111,12 @@ func TestConsoleOnLoopback(t *testing.T) {
 func TestConsoleOffLoopbackFollowsTheUsersGrants(t *testing.T) {
 	t.Parallel()
 	addr := harness.FreeAddr(t)
-	_, proxy := sampleShop(t, harness.Config{"http": ":" + portOf(addr), "pprof": true, "users": []harness.Config{
+	c, proxy := sampleShop(t, harness.Config{"http": ":" + portOf(addr), "pprof": true, "users": []harness.Config{
 		{"name": harness.User, "password": harness.Password},
 		{"name": "clerk", "password": "till", "grants": []harness.Config{{"keyspace": "store", "role": "read-only"}}},
 	}})
 	proxy.HTTPAddr = addr
+	keepSellerOrders(t, c)
 	as := func(login string) []string {
 		return []string{"Authorization", "Basic " + base64.StdEncoding.EncodeToString([]byte(login))}
 	}
@@ -123,7 +133,7 @@ func TestConsoleOffLoopbackFollowsTheUsersGrants(t *testing.T) {
 	admin, clerk := as(harness.User+":"+harness.Password), as("clerk:till")
 	expectPage(t, proxy, http.StatusOK, "/debug/pprof/heap", "", admin...)
 	expectPage(t, proxy, http.StatusForbidden, "/debug/pprof/heap", "", clerk...)
-	mustMention(t, expectPage(t, proxy, http.StatusOK, "/api/overview", "", admin...), "sales.seller_orders", "select name from sales.seller")
+	mustMention(t, expectPage(t, proxy, http.StatusOK, "/api/overview", "", admin...), "sales.seller_orders", "by_seller", "select name from sales.seller")
 
 	seen := expectPage(t, proxy, http.StatusOK, "/api/overview", "", clerk...) +
 		expectPage(t, proxy, http.StatusOK, "/api/plan", `{"keyspace": "store", "sql": "select * from orders where seller_id = 1"}`, clerk...) +

@@ -17,7 +17,7 @@ import (
 	"github.com/switchyard-sql/switchyard/e2e/harness"
 )
 
-// sampleShop is a cluster with the demo's keyspaces, rules and rows, and a proxy.
+// sampleShop is a cluster with the demo's keyspaces, rules and rows, and a proxy. The copy of the orders is empty.
 func sampleShop(t *testing.T, config harness.Config) (*harness.Cluster, *harness.Proxy) {
 	t.Helper()
 	c := harness.New(t)
@@ -29,6 +29,12 @@ func sampleShop(t *testing.T, config harness.Config) (*harness.Cluster, *harness
 	harness.Check(t, loader.Exec(t.Context(), "", harness.ReadFile(t, "topo/sandbox/sample/sample.sql")))
 	harness.Check(t, loader.Stop())
 	return c, c.StartProxy(t, config)
+}
+
+func keepSellerOrders(t *testing.T, c *harness.Cluster) {
+	t.Helper()
+	c.Yardctl(t, "Materialize", "--workflow=by_seller", "--target-keyspace=sales", "create", "--source-keyspace=store",
+		"--table-settings", `[{"target_table": "seller_orders", "source_expression": "select * from orders"}]`)
 }
 
 func TestMetrics(t *testing.T) {
@@ -79,6 +85,12 @@ func TestMetrics(t *testing.T) {
 	}
 	conn.Must(t, "select item from orders where seller_id = ?", 4)
 	expect(6, "rule_hits_total", "rule=orders", "target=store.orders")
+
+	keepSellerOrders(t, c)
+	harness.Eventually(t, "the workflow is reported", func() bool {
+		return proxy.Metric(t, "switchyard_workflow_rows_copied", "keyspace=sales", "workflow=by_seller") == 10 &&
+			proxy.Metric(t, "switchyard_workflow_lag_seconds") > 0 && proxy.Metric(t, "switchyard_workflow_failing") == 0
+	})
 
 	if status, _ := proxy.Request(t, "/debug/pprof/heap", ""); status != http.StatusNotFound {
 		t.Errorf("pprof gives %d though nobody asked for it", status)

@@ -66,7 +66,8 @@ func (s *server) listenHTTP(ctx context.Context) (net.Listener, error) {
 func (s *server) openPages() {
 	s.pages.Handle("GET /metrics", s.door.Public(s.metrics()))
 	s.pages.Handle("/", console.New(s.door, console.Sources{
-		Name: s.config.Listen, Topology: s.schemas, Stats: s.stats, Servers: s.sessions.Pools, Mirrors: s.mirror.Counts,
+		Name: s.config.Listen, Topology: s.schemas, Stats: s.stats, Servers: s.sessions.Pools,
+		Mirrors: s.mirror.Counts, Workflows: s.workflows.Statuses,
 	}))
 	if s.config.Pprof {
 		for path, handler := range map[string]http.HandlerFunc{"": pprof.Index, "profile": pprof.Profile, "trace": pprof.Trace} {

@@ -13,13 +13,13 @@ import (
 	"github.com/switchyard-sql/switchyard/proxy/stats"
 )
 
-// firstCheckWait is how long a scrape waits for servers that have not been checked yet.
-const firstCheckWait = time.Second
+// scrapeWait is how long a scrape waits for answers from the shards.
+const scrapeWait = 2 * time.Second
 
 func (s *server) metrics() http.Handler {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	for _, export := range []stats.Collector{s.stats.Export, s.exportState, s.exportPools, s.exportServers, s.exportMirrors} {
+	for _, export := range []stats.Collector{s.stats.Export, s.exportState, s.exportPools, s.exportServers, s.exportMirrors, s.exportWorkflows} {
 		registry.MustRegister(export)
 	}
 	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
@@ -51,7 +51,7 @@ func (s *server) exportPools(out stats.Exporter) {
 }
 
 func (s *server) exportServers(out stats.Exporter) {
-	ctx, cancel := context.WithTimeout(context.Background(), firstCheckWait)
+	ctx, cancel := context.WithTimeout(context.Background(), scrapeWait)
 	defer cancel()
 	for _, keyspace := range s.vschema().Keyspaces {
 		for _, shard := range keyspace.Shards {
@@ -59,7 +59,7 @@ func (s *server) exportServers(out stats.Exporter) {
 			for _, server := range s.sessions.Pools.Status(ctx, shard) {
 				key := backend.ServerStatus{Address: server.Address, Role: server.Role}
 				if server.Condition != backend.Unchecked && !seen[key] {
-					out.Gauge("server_up", "1 if the server is fit for its role, else 0.", map[bool]float64{true: 1}[server.Condition == backend.Up],
+					out.Gauge("server_up", "1 if the server is fit for its role, else 0.", oneIf(server.Condition == backend.Up),
 						"keyspace", keyspace.Name, "shard", shard.Name, "server", server.Address, "role", server.Role)
 				}
 				seen[key] = true
@@ -74,4 +74,24 @@ func (s *server) exportMirrors(out stats.Exporter) {
 			out.Counter("mirrored_reads_total", "Reads that a mirror rule picked.", count, "from", m.From, "to", m.To, "outcome", outcome)
 		}
 	}
+}
+
+func (s *server) exportWorkflows(out stats.Exporter) {
+	ctx, cancel := context.WithTimeout(context.Background(), scrapeWait)
+	defer cancel()
+	for _, w := range s.workflows.Statuses(ctx) {
+		labels := []string{"keyspace", w.Target, "workflow", w.Workflow}
+		out.Gauge("workflow_failing", "1 if the workflow has stopped, is retrying or cannot be read, else 0.", oneIf(w.Error != ""), labels...)
+		if w.Error == "" || w.LagSeconds > 0 { // Otherwise zero stands for unknown.
+			out.Gauge("workflow_lag_seconds", "How far the workflow's target is behind its source.", w.LagSeconds, labels...)
+			out.Gauge("workflow_rows_copied", "Rows that the workflow's first copy has written.", float64(w.RowsCopied), labels...)
+		}
+	}
+}
+
+func oneIf(condition bool) float64 {
+	if condition {
+		return 1
+	}
+	return 0
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/switchyard-sql/switchyard/proxy/backend"
 	"github.com/switchyard-sql/switchyard/proxy/engine"
 	"github.com/switchyard-sql/switchyard/proxy/stats"
+	"github.com/switchyard-sql/switchyard/proxy/workflow"
 	"github.com/switchyard-sql/switchyard/routing"
 	"github.com/switchyard-sql/switchyard/vschema"
 )
@@ -33,8 +34,9 @@ type Sources struct {
 	Servers interface {
 		Status(context.Context, *vschema.Shard) []backend.ServerStatus
 	}
-	Stats   *stats.Registry
-	Mirrors func() []engine.MirrorCount
+	Stats     *stats.Registry
+	Mirrors   func() []engine.MirrorCount
+	Workflows func(context.Context) []workflow.Status
 }
 
 // New returns the console's pages, behind the door.

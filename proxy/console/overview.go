@@ -12,6 +12,7 @@ import (
 	"github.com/switchyard-sql/switchyard/proxy/backend"
 	"github.com/switchyard-sql/switchyard/proxy/engine"
 	"github.com/switchyard-sql/switchyard/proxy/stats"
+	"github.com/switchyard-sql/switchyard/proxy/workflow"
 	"github.com/switchyard-sql/switchyard/routing"
 	"github.com/switchyard-sql/switchyard/vschema"
 )
@@ -19,8 +20,8 @@ import (
 const (
 	shownRules  = 100
 	shownShapes = 25
-	// firstCheckWait is how long the page waits for servers that have not been checked yet.
-	firstCheckWait = time.Second
+	// shardWait is how long the page waits for each part that needs answers from the shards.
+	shardWait = 2 * time.Second
 )
 
 // overview is all that the page shows one viewer. Counts run from the proxy's start; the page makes rates of them.
@@ -33,6 +34,7 @@ type overview struct {
 	RuleCount int                     `json:"rule_count"`
 	Shapes    []shape                 `json:"shapes"`
 	Mirrors   []engine.MirrorCount    `json:"mirrors"`
+	Workflows []workflow.Status       `json:"workflows"`
 }
 
 type keyspace struct {
@@ -66,18 +68,25 @@ type shape struct {
 }
 
 func (s Sources) answerOverview(w http.ResponseWriter, r *http.Request, v viewer) {
-	ctx, cancel := context.WithTimeout(r.Context(), firstCheckWait)
-	defer cancel()
 	router := s.Topology.Router()
 	rules := s.rules(router, v)
 	answerJSON(w, overview{
 		Name: s.Name, Revision: s.Topology.Revision(), Kinds: s.Stats.Kinds(func(name string) bool { return v.sees(name) }),
-		Keyspaces: s.keyspaces(ctx, router.VSchema, v), Rules: rules[:min(len(rules), shownRules)], RuleCount: len(rules), Shapes: s.shapes(v),
-		Mirrors: slices.DeleteFunc(s.Mirrors(), func(m engine.MirrorCount) bool { return !v.seesTables(m.From, m.To) }),
+		Keyspaces: s.keyspaces(r.Context(), router.VSchema, v), Rules: rules[:min(len(rules), shownRules)], RuleCount: len(rules), Shapes: s.shapes(v),
+		Mirrors:   slices.DeleteFunc(s.Mirrors(), func(m engine.MirrorCount) bool { return !v.seesTables(m.From, m.To) }),
+		Workflows: s.workflows(r.Context(), v),
 	})
 }
 
+func (s Sources) workflows(ctx context.Context, v viewer) []workflow.Status {
+	ctx, cancel := context.WithTimeout(ctx, shardWait)
+	defer cancel()
+	return slices.DeleteFunc(s.Workflows(ctx), func(w workflow.Status) bool { return !v.sees(w.Source, w.Target) })
+}
+
 func (s Sources) keyspaces(ctx context.Context, schema *vschema.VSchema, v viewer) (all []keyspace) {
+	ctx, cancel := context.WithTimeout(ctx, shardWait)
+	defer cancel()
 	for _, name := range slices.Sorted(maps.Keys(schema.Keyspaces)) {
 		if !v.sees(name) {
 			continue

@@ -78,7 +78,7 @@ func (s *Session) KeepConditions() Conditions {
 var statementWarnings = []uint16{
 	mysql.ER_WARN_DEPRECATED_SYNTAX, mysql.ER_WARN_DEPRECATED_SYNTAX_NO_REPLACEMENT, mysql.ER_TABLE_EXISTS_ERROR,
 	mysql.ER_BAD_TABLE_ERROR, mysql.ER_SP_DOES_NOT_EXIST, mysql.ER_SP_ALREADY_EXISTS, mysql.ER_DUP_INDEX,
-	mysql.ER_NOT_SUPPORTED_YET, /* sorting JSON arrays */
+	mysql.ER_NOT_SUPPORTED_YET,                                                                             /* sorting JSON arrays */
 	mysql.ER_ILLEGAL_HA, mysql.ER_PARSE_ERROR /* a bad hint */, 3719 /* utf8 */, 3720 /* NATIONAL */, 3778, /* utf8mb3 collation */
 }
 

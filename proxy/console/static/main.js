@@ -27,6 +27,7 @@ function draw(now) {
   show("figures", panels.figures(now, before, history));
   show("rules", panels.rules(now, before));
   show("keyspaces", panels.keyspaces(now, before));
+  show("workflows", panels.workflows(now));
   show("mirrors", panels.mirrors(now));
   show("shapes", panels.shapes(now));
   offerKeyspaces(now.keyspaces.map((keyspace) => keyspace.name));

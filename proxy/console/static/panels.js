@@ -102,3 +102,24 @@ export function mirrors(now) {
   return table(["From", "To", "#Same", "#Different", "#Failed", "#Dropped"], now.mirrors.map((m) =>
     [el("code", m.from_table), el("code", m.to_table), count(m.same), fault(m.different), fault(m.failed), count(m.dropped)]));
 }
+
+function workflowRow(w) {
+  const copying = w.state === "Copying";
+  const tone = w.error ? "bad" : w.state === "Running" ? "good" : "warn";
+  const progress = copying
+    ? `${count(w.rows_copied)} of about ${count(Math.max(w.rows_copied, w.rows_estimated))} rows${w.seconds_left ? `, ${duration(w.seconds_left * 1e9)} left` : ""}`
+    : `${count(w.rows_copied)} rows copied, ${count(w.changes_applied)} changes applied`;
+  return [
+    [el("code", w.workflow), " ", el("small", w.kind)],
+    titled(w.tables.join(", "), el("code", `${w.source_keyspace} → ${w.target_keyspace}`)),
+    el(`span.pill.${tone}`, w.state),
+    bar(copying ? w.rows_copied / w.rows_estimated : 1),
+    el("div.wraps", progress, w.traffic && el("div.quiet", w.traffic), w.error && el("div.failed", w.error)),
+    count(w.per_second), copying || (w.error && !w.lag_seconds) ? "–" : duration(w.lag_seconds * 1e9),
+  ];
+}
+
+export function workflows(now) {
+  if (now.workflows.length === 0) return null;
+  return table(["Workflow", "Keyspaces", "State", "Progress", "", "#A second", "#Lag"], now.workflows.map(workflowRow));
+}

@@ -6,7 +6,8 @@ const places = { shards: "on the shards", proxy: "in the proxy", mysql: "in one 
 function optionLine(option) {
   return el(option.chosen ? "li.kept" : "li.dropped",
     el("b", option.chosen ? "kept" : "dropped"),
-    el("div", el("code", (option.tables ?? []).join(", ") || "any shard"), el("small", [option.kind, option.reason].filter(Boolean).join(": "))));
+    el("div", el("code", (option.tables ?? []).join(", ") || "any shard"), " ", el("small", option.kind),
+      option.reason && el("div.quiet", option.reason)));
 }
 
 function operatorCard(node) {
