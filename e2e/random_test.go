@@ -3,6 +3,7 @@ package e2e
 import (
 	"flag"
 	"fmt"
+	"math/big"
 	"slices"
 	"strings"
 	"testing"
@@ -201,10 +202,14 @@ func randomAnswer(conn *harness.Conn, s randsql.Statement) harness.Answer {
 		return answer
 	}
 	for i, column := range answer.Columns {
+		isBits := column.Type == mysql.MYSQL_TYPE_BIT && !*exactTypes
 		if !*exactTypes {
 			widen(column)
 		}
 		for _, row := range answer.Rows {
+			if isBits && row[i] != harness.Null {
+				row[i] = new(big.Int).SetBytes([]byte(row[i])).String()
+			}
 			if i < len(s.Loose) && s.Loose[i] {
 				row[i] = randsql.Fold(row[i])
 			}
@@ -219,7 +224,7 @@ func widen(column *mysql.Field) {
 	case mysql.MYSQL_TYPE_FLOAT:
 		column.Type = mysql.MYSQL_TYPE_DOUBLE
 	case mysql.MYSQL_TYPE_BIT, mysql.MYSQL_TYPE_YEAR:
-		column.Type = mysql.MYSQL_TYPE_LONGLONG // Where it matters, their text shows the type.
+		column.Type = mysql.MYSQL_TYPE_LONGLONG
 	case mysql.MYSQL_TYPE_TINY, mysql.MYSQL_TYPE_SHORT, mysql.MYSQL_TYPE_INT24, mysql.MYSQL_TYPE_LONG:
 		column.Type = mysql.MYSQL_TYPE_LONGLONG
 	case mysql.MYSQL_TYPE_STRING, mysql.MYSQL_TYPE_TINY_BLOB, mysql.MYSQL_TYPE_BLOB, mysql.MYSQL_TYPE_MEDIUM_BLOB, mysql.MYSQL_TYPE_LONG_BLOB:

@@ -131,22 +131,38 @@ func (e emitter) operand(q *query, chain string) plan.Template {
 }
 
 func (e emitter) block(blk *block) plan.Template {
-	// MySQL loses track of outer references in a derived table, so a correlated set operation is not wrapped in one.
-	if set := blk.wrappedSet(); set != nil && len(set.sources) > 0 && set.first().block != nil && !slices.ContainsFunc(blk.orderBy, isUnlisted) {
-		for i, it := range set.first().block.items {
-			it.alias = cmp.Or(blk.items[i].alias, blk.items[i].name)
-		}
-		return e.query(set).Join(e.orderBy(blk.orderBy), e.limit(blk.limit))
+	text := e.unwrapped(blk)
+	switch {
+	case text != nil:
+	case blk.syntax.SQLCalcFoundRows:
+		text = e.selection(blk, "sql_calc_found_rows ", nil)
+	default:
+		text = e.selection(blk, "", nil)
 	}
-	options := ""
-	if blk.syntax.SQLCalcFoundRows {
-		options = "sql_calc_found_rows "
+	text = text.Join(e.orderBy(blk.orderBy), e.limit(blk.limit))
+	if !blk.wrapper {
+		text = text.Join(e.lock(blk))
 	}
-	text := e.selection(blk, options, nil).Join(e.orderBy(blk.orderBy), e.limit(blk.limit), e.lock(blk))
 	if blk.syntax.Into != nil {
 		text = text.Join(e.node(blk.syntax.Into))
 	}
 	return text
+}
+
+// unwrapped prints a set operation without the block that the binder put around it, or returns nil if it cannot.
+// In a derived table MySQL loses track of outer references, and takes a NULL for the row before it under EXCEPT.
+func (e emitter) unwrapped(blk *block) plan.Template {
+	set := blk.wrappedSet()
+	if set == nil || set.first().block == nil || slices.ContainsFunc(blk.orderBy, isUnlisted) ||
+		e.finisher != nil && e.finisher.bySource[blk.sources[0]] != nil {
+		return nil
+	}
+	first := set.first().block
+	first.outermost = blk.outermost
+	for i, it := range first.items {
+		it.alias = cmp.Or(blk.items[i].alias, blk.items[i].name)
+	}
+	return e.query(set)
 }
 
 // selection prints a block up to its ORDER BY, with further cells after its items.

@@ -95,9 +95,8 @@ func (f *finisher) tear(q *query, asSet bool) {
 	if q.set != nil {
 		asSet = q.set.operator == "union" || q.set.operator == "intersect" || q.set.operator == "except" || asSet && q.set.operator == "union all"
 		for _, operand := range []*query{q.set.left, q.set.right} {
-			// In a sorted operand, MySQL carries a NULL over to the next group's expressions of aggregates.
-			if blk := operand.block; blk != nil && blk.grouped() && len(blk.orderBy) > 0 && len(operand.sources) == 0 {
-				f.wrap(operand)
+			if blk := operand.block; blk != nil && blk.grouped() && len(blk.orderBy) > 0 {
+				f.guardSortedOperand(operand)
 			}
 			f.tear(operand, asSet)
 		}
@@ -116,8 +115,22 @@ func (f *finisher) tear(q *query, asSet bool) {
 		f.tearSubqueries(e)
 	}
 	f.findKeyEdges(l)
-	if !q.volatile && !blk.tangled {
+	if !q.volatile && !blk.tangled && !blk.keepsAggregates {
 		f.shrink(blk, own, asSet)
+	}
+}
+
+// guardSortedOperand keeps us clear of a fault: in a sorted operand of a set operation, MySQL gets
+// expressions of aggregates wrong, and combining partial results makes such expressions.
+// A derived table cures that, but could change the types of some values.
+func (f *finisher) guardSortedOperand(q *query) {
+	if len(q.sources) > 0 || slices.ContainsFunc(q.block.items, func(it *item) bool {
+		t := f.typeOf(it.expr)
+		return containsCall(it.expr) && !isAggregate(it.expr) || t.declared == nil && !t.isExactNumber()
+	}) {
+		q.block.keepsAggregates = true
+	} else {
+		f.wrap(q)
 	}
 }
 
@@ -126,7 +139,7 @@ func (blk *block) isOutermost() bool { return blk != nil && blk.outermost }
 // shipWhole wraps q, which makes it one route, where the shards can run all of it and that leaves fewer rows.
 func (f *finisher) shipWhole(q *query) {
 	blk := q.block
-	if len(q.sources) > 0 || q.volatile || blk != nil && (blk.wrapper || !blk.grouped() && blk.limit == nil && blk.having == nil) {
+	if len(q.sources) > 0 || q.volatile || q.subtracts() || blk != nil && (blk.wrapper || !blk.grouped() && blk.limit == nil && blk.having == nil) {
 		return
 	}
 	if r := f.whole(q); r == nil || r.options[0].Keyspace == nil {

@@ -99,7 +99,8 @@ func (m layouter) sourceRoute(e *entry) *route {
 
 // travels reports whether a source's rows can be sent from a shard to another server unchanged.
 func travels(s *source) bool {
-	return !s.stateful && !slices.ContainsFunc(s.columns, func(c *column) bool { return !c.typ.shippable() })
+	unwraps := s.block.wrapper && s.derived.subtracts() // see emitter.unwrapped
+	return !s.stateful && !unwraps && !slices.ContainsFunc(s.columns, func(c *column) bool { return !c.typ.shippable() })
 }
 
 // mergeInner merges one pair of routes: that with the most rows, since those need not travel then.

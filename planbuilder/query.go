@@ -2,6 +2,7 @@ package planbuilder
 
 import (
 	"slices"
+	"strings"
 
 	"vitess.io/vitess/go/vt/sqlparser"
 
@@ -40,6 +41,8 @@ type block struct {
 	aggregates, windowed []sqlparser.Expr
 	// tangled says that an aggregate is written in one block and belongs to another.
 	tangled bool
+	// keepsAggregates says that its aggregates must not be split into partial ones.
+	keepsAggregates bool
 	// outermost says that the block's items name the columns that the client sees.
 	outermost bool
 	// wrapper marks a "select * from (...)" that the planner made.
@@ -179,6 +182,11 @@ func (q *query) arms() []*block {
 		return []*block{q.block}
 	}
 	return nil
+}
+
+// subtracts reports whether a set operation has INTERSECT or EXCEPT in it.
+func (q *query) subtracts() bool {
+	return q.set != nil && (!strings.HasPrefix(q.set.operator, "union") || q.set.left.subtracts() || q.set.right.subtracts())
 }
 
 // first is the operand that names the query's columns.

@@ -27,7 +27,8 @@ func (g *generator) aggregated(d *dice, s scope, kinds []*kind) selection {
 func (g *generator) grouped(d *dice, s scope, kinds []*kind) selection {
 	var list selection
 	var keys []string
-	rollup := d.chance(8)
+	// Whether a BIT column comes out of a ROLLUP as bits or as a number depends on MySQL's plan.
+	rollup := d.chance(8) && !slices.ContainsFunc(kinds, func(k *kind) bool { return k.name == "bt" })
 	for i, k := range kinds {
 		d := d.nth("item", i)
 		candidates := usable(s.columns, k)

@@ -131,7 +131,10 @@ func (s *shipment) columnDefinition(i int, declared *vschema.Column) string {
 	if !nullable {
 		definition += " not"
 	}
-	if definition += " null"; declared.Invisible && s.Verbatim {
+	if definition += " null"; s.Verbatim && declared.Default != nil && (declared.Class == vschema.ClassText || isNumber(declared)) && !isLarge(declared) {
+		definition += " default " + lexer.QuoteString(*declared.Default, 0) // for DEFAULT(column)
+	}
+	if declared.Invisible && s.Verbatim {
 		definition += " invisible"
 	}
 	return definition
@@ -143,6 +146,10 @@ func (s *shipment) key(kind string, cells []int) string {
 		names[i] = lexer.QuoteName(s.Input.Columns[cell].Name)
 	}
 	return kind + " (" + strings.Join(names, ", ") + ")"
+}
+
+func isNumber(c *vschema.Column) bool {
+	return slices.Contains([]vschema.Class{vschema.ClassInt, vschema.ClassDecimal, vschema.ClassFloat, vschema.ClassDouble}, c.Class)
 }
 
 func isLarge(c *vschema.Column) bool {

@@ -19,3 +19,9 @@ select c.id from customer c where exists (select id from category k where k.id =
 (select avg(parent_id) a from merchant group by parent_id order by a limit 3) union all select id from category where id = 1;
 -- MIN compares an ENUM as text, but its result sorts as an ENUM again.
 select id, min(tier) from customer group by id order by 2, 1 limit 300;
+-- In a derived table, MySQL would take the NULL for the last id before it.
+select id from customer where id < 9 except select null + id from merchant union all select 0 order by 1;
+select id from customer where id between 31 and 40 except select parent_id from category group by parent_id order by id;
+select sql_calc_found_rows id from customer union select id from merchant order by id limit 2;
+select found_rows();
+select default(balance), id from customer order by id limit 1;
