@@ -79,7 +79,7 @@ func TestDocumentedGrantsAreEnough(t *testing.T) {
 	conn, other := ks.Connect(t), ks.Connect(t)
 	for _, sql := range []string{
 		"create table t (id int auto_increment, k int, n int, primary key (id), key (k))", "alter table t add note text",
-		"insert into t (k, n) values (1, 0), (4, 0)", "analyze table t", "create view v as select k from t", "select * from v",
+		"insert into t (k, n) values (1, 0), (4, 0)", "analyze table t", "create view v as select k from t", "select * from v", "drop view v",
 		"select k, rank() over (order by n) from t", "create temporary table scratch (n int)", "drop temporary table scratch",
 		"lock tables t write", "unlock tables", "show create table t", "show table status", "select * from information_schema.columns",
 		"create table plain (n int)", "rename table plain to renamed", "truncate table renamed", "drop table renamed",
@@ -88,12 +88,28 @@ func TestDocumentedGrantsAreEnough(t *testing.T) {
 	}
 	c.Connect(t, "ks@replica").Expect(t, "select count(*) from t", "2")
 	breakADeadlock(t, conn, other)
-	c.Yardctl(t, "GetUnresolvedTransactions")
 	c.Yardctl(t, "Validate")
+	moveATable(t, c, conn)
+	c.Yardctl(t, "GetUnresolvedTransactions")
 
 	// The server's own count also shows what background work was denied.
 	harness.Connect(t, server.Login, "").Expect(t, `select error_name from performance_schema.events_errors_summary_by_user_by_error
 		where user = 'switchyard' and sum_error_raised > 0 and (error_name like '%DENIED%' or error_name = 'ER_XAER_RMERR')`, "")
+}
+
+// moveATable takes a workflow through all its steps.
+func moveATable(t *testing.T, c *harness.Cluster, conn *harness.Conn) {
+	c.Keyspace(t, harness.Spec{Name: "heir"})
+	step := func(command string, args ...string) {
+		c.Yardctl(t, append([]string{command, "--workflow", "move", "--target-keyspace", "heir"}, args...)...)
+	}
+	step("MoveTables", "create", "--source-keyspace", "ks", "--tables", "t", "--wait")
+	conn.Must(t, "insert into t (k, n) values (2, 10), (6, 10)")
+	step("VDiff")
+	step("MoveTables", "switchtraffic")
+	step("MoveTables", "complete", "--drop-tables")
+	conn.Expect(t, "select sum(n) from heir.t", "22")
+	mustMention(t, refusedByYardctl(t, c, "RollbackRoutingRules"), "a workflow has changed the rules")
 }
 
 // breakADeadlock has the proxy end a deadlock that no one shard can see.
