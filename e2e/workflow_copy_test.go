@@ -71,7 +71,8 @@ var saleQueries = map[string]string{
 func newSales(t *testing.T) (c *harness.Cluster, from, to *harness.Keyspace) {
 	c = harness.New(t)
 	from = c.Keyspace(t, harness.Spec{Name: "shop", Shards: 2, VSchema: harness.HashVSchema("sale.customer"), Schema: `create table sale (
-		id bigint auto_increment primary key, customer bigint not null, seller bigint not null, total decimal(8,2) not null, note varchar(9))`})
+		id bigint auto_increment primary key, customer bigint not null, seller bigint not null, total decimal(8,2) not null, note varchar(9),
+		key (note, total), key by_total ((total + 1)) comment 'a, b')`})
 	to = c.Keyspace(t, harness.Spec{Name: "report", Shards: 2, VSchema: harness.HashVSchema("by_seller.seller", "on_all", "large.seller", "totals.seller")})
 	return c, from, to
 }
@@ -126,6 +127,8 @@ func TestWorkflowMaterializesQueries(t *testing.T) {
 	}
 	conn.Fails(t, 1036, "truncate report.totals")
 	to.CheckPlacement(t, "totals", "seller")
+	to.Shards[1].Connect(t).Expect(t, "select distinct index_name from information_schema.statistics "+
+		"where table_schema = database() and table_name = 'by_seller' order by 1", "by_total; note; PRIMARY")
 
 	to.Shards[1].Exec(t, "update on_all set note = 'XA' where id = 9000; delete from on_all where id = 9001; insert into totals values (99, 0, 1, 1, 1)")
 	output, err := c.TryYardctl(t, w.vdiff().command...)
@@ -224,4 +227,36 @@ func TestWorkflowRefusals(t *testing.T) {
 	})
 	harness.Check(t, proxy.Restart(t.Context()))
 	copying.refuses(t, "purged", "status", "--wait")
+}
+
+func TestWorkflowOutlivesItsServers(t *testing.T) {
+	t.Parallel()
+	primary := harness.StartMySQL(t)
+	replica, err := primary.StartReplica(t.Context())
+	harness.Check(t, err)
+	t.Cleanup(replica.Close)
+	c := harness.New(t, primary.Login)
+	from := c.Keyspace(t, harness.Spec{Name: "shop", Schema: "create table sale (id int auto_increment primary key, seller int not null)"})
+	to := c.Keyspace(t, harness.Spec{Name: "report"})
+	c.StartProxy(t, nil)
+	w := newWorkflow(c, "Materialize", "counts", "report")
+	w.run(t, materializeFrom("shop", "counts", "select seller, count(*) as n from sale group by seller", "--wait")...)
+	const sell = "insert into sale (seller) values (1), (2), (1)"
+	from.Shards[0].Exec(t, sell)
+	primary.Kill()
+	harness.Check(t, primary.Restart(t.Context()))
+	from.Shards[0].Exec(t, sell)
+	w.run(t, "status", "--wait")
+
+	from.Shards[0].Exec(t, sell)
+	harness.Check(t, replica.CatchUp(t.Context(), primary))
+	primary.Kill()
+	harness.Check(t, replica.Exec(t.Context(), "", "stop replica; set global super_read_only = 0, global read_only = 0"))
+	for _, ks := range []*harness.Keyspace{from, to} {
+		c.Yardctl(t, "ApplyKeyspace", ks.Name, "--keyspace", fmt.Sprintf(`shards: {"-": {primary: %q, database: %s}}`, replica.Addr, ks.Shards[0].Physical))
+	}
+	conn := from.Connect(t)
+	conn.Must(t, sell)
+	w.run(t, "status", "--wait")
+	conn.Expect(t, "select * from report.counts order by seller", "1 8; 2 4")
 }

@@ -203,7 +203,13 @@ func TestWorkflowUndoesASwitchThatCannotFinish(t *testing.T) {
 		t.Errorf("replica reads have not moved: %s", rules)
 	}
 
+	backup := harness.WriteFile(t, "backup.json", m.cluster.Yardctl(t, "Export"))
 	m.run(t, "switchtraffic")
+	restored := harness.New(t)
+	restored.Yardctl(t, "Import", backup)
+	if workflows := restored.Yardctl(t, "GetWorkflows"); strings.Contains(workflows, "items") {
+		t.Errorf("a backup from before the switch has brought back %s", workflows)
+	}
 	conn.Expect(t, "select token from item where id in (2, 3) order by id", "early; late")
 	m.refuses(t, "reversetraffic", "cancel")
 	if id := conn.Must(t, "insert into item (k, token) values (1, 'next')").LastInsertID; id <= 7000 {

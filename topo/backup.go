@@ -53,6 +53,7 @@ func (c *Change) Restore(backup Backup) error {
 			return fmt.Errorf("the backup lists keyspace %s, but lacks the document %s", name, keyspacesDir+name)
 		}
 	}
+	backup.Documents = c.withoutPastMoves(backup.Documents)
 	for key := range c.Base.Documents() {
 		if isRules := slices.Contains(ruleKinds, RuleKind(key)); backup.Documents[key] == nil && isRules {
 			c.puts[key] = []byte(noRules) // and not deleted, so that their history goes on

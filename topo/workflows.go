@@ -1,7 +1,11 @@
 package topo
 
 import (
+	"encoding/json"
+	"maps"
+	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/switchyard-sql/switchyard/routing"
@@ -69,6 +73,8 @@ type WorkflowTable struct {
 	Source string `json:"source"`
 	Target string `json:"target"`
 	Query  string `json:"query,omitempty"`
+	// LateKeys defines the indexes that the target gets after the first copy, which is faster without them.
+	LateKeys []string `json:"late_keys,omitempty"`
 }
 
 // Switch is a change of home that has not finished.
@@ -131,4 +137,19 @@ func (s *Snapshot) upkeep() routing.Upkeep {
 		}
 	}
 	return upkeep
+}
+
+// withoutPastMoves leaves out of a backup the moves that may have gone on since. Their owner would
+// lift the fence from an old home, or copy over the new one.
+func (c *Change) withoutPastMoves(documents map[string]json.RawMessage) map[string]json.RawMessage {
+	documents = maps.Clone(documents)
+	maps.DeleteFunc(documents, func(key string, document json.RawMessage) bool {
+		var w Workflow
+		if !strings.HasPrefix(key, workflowsDir) || json.Unmarshal(document, &w) != nil || !w.Moves() {
+			return false
+		}
+		current, _ := c.Base.Workflow(w.ID)
+		return !reflect.DeepEqual(w, current)
+	})
+	return documents
 }

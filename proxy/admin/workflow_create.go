@@ -37,7 +37,7 @@ func (a *Admin) create(ctx context.Context, w topo.Workflow, fill outline) error
 		return errors.Join(fmt.Errorf("nothing was started: %w", err), dropFollowers(p, false))
 	}
 	revision, err := a.store.Update(ctx, func(change *topo.Change) error {
-		w := leg.Workflow
+		w := p.Workflow
 		if err := checkRivals(change.Base, w); err != nil {
 			return err
 		}
@@ -118,15 +118,15 @@ func prepareShards(p *pump.Pump) error {
 	if err := p.CheckLeftovers(); err != nil {
 		return err
 	}
-	for _, pair := range p.Pairs {
-		if err := prepareTable(p, pair); err != nil {
+	for i, pair := range p.Pairs {
+		if err := prepareTable(p, pair, &p.Workflow.Tables[i]); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func prepareTable(p *pump.Pump, pair course.Pair) error {
+func prepareTable(p *pump.Pump, pair course.Pair, record *topo.WorkflowTable) error {
 	source, query, err := pump.Bind(p.From, pair)
 	if err != nil {
 		return err
@@ -140,7 +140,13 @@ func prepareTable(p *pump.Pump, pair course.Pair) error {
 	if err != nil {
 		return err
 	}
-	return p.To.Holding(pair.Target).Each(func(l *link.Link) error {
+	holders := p.To.Holding(pair.Target)
+	if found, err := holders[0].Has(pair.Target.Name); err != nil {
+		return err
+	} else if !found {
+		definition, record.LateKeys = definition.SplitKeys()
+	}
+	return holders.Each(func(l *link.Link) error {
 		physical, err := provideTable(l, pair.Target, p.Fenced(pair.Target), definition)
 		if err != nil {
 			return err

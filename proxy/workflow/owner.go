@@ -140,14 +140,18 @@ func (o *owner) prime(ctx context.Context) error {
 	if err := p.Prime(); err != nil { // DDL just before the snapshot is not in the stream.
 		return err
 	}
-	return o.update(ctx, func(change *topo.Change, w *topo.Workflow) error {
+	return o.update(ctx, func(_ *topo.Change, w *topo.Workflow) error {
 		w.Phase = topo.CatchingUp
-		change.TouchSchema(w.Target)
 		return nil
 	})
 }
 
 func (o *owner) follow(ctx context.Context) error {
+	if o.workflow.Phase == topo.CatchingUp {
+		if err := o.pump.AddLateKeys(); err != nil {
+			return err
+		}
+	}
 	follower, err := o.pump.Follow(ctx)
 	if err != nil {
 		return err
@@ -178,6 +182,7 @@ func (o *owner) follow(ctx context.Context) error {
 }
 
 func announce(change *topo.Change, w *topo.Workflow) error {
+	change.TouchSchema(w.Target)
 	if w.Phase = topo.Running; w.AddToRule {
 		course.Publish(change, w)
 	}

@@ -3,6 +3,7 @@ package link
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -45,6 +46,8 @@ type Definition string
 
 var (
 	counterOption = regexp.MustCompile(`(?m)^(\).*?ENGINE=\w+) AUTO_INCREMENT=(\d+)`)
+	plainKey      = regexp.MustCompile(",\n  KEY .*[^,\n]")
+	countedColumn = regexp.MustCompile("\n  (`.*?`) .* AUTO_INCREMENT")
 	constraint    = regexp.MustCompile(",\n  CONSTRAINT .*[^,\n]")
 )
 
@@ -71,6 +74,35 @@ func (d Definition) NextID() uint64 {
 // WithoutConstraints leaves out foreign keys and checks.
 func (d Definition) WithoutConstraints() Definition {
 	return Definition(constraint.ReplaceAllString(string(d), ""))
+}
+
+// SplitKeys takes out the indexes that can as well be added later: those that are not unique, unless a
+// foreign key or the AUTO_INCREMENT column may need them.
+func (d Definition) SplitKeys() (rest Definition, keys []string) {
+	if strings.Contains(string(d), " FOREIGN KEY ") {
+		return d, nil
+	}
+	counted := countedColumn.FindStringSubmatch(string(d))
+	return Definition(plainKey.ReplaceAllStringFunc(string(d), func(line string) string {
+		if counted != nil && strings.Contains(line, "("+counted[1]) {
+			return line
+		}
+		keys = append(keys, strings.TrimLeft(line, ",\n "))
+		return ""
+	})), keys
+}
+
+// AddKeys adds those of the indexes from SplitKeys that the table lacks.
+func (l *Link) AddKeys(table string, keys []string) error {
+	definition, err := l.Define(table)
+	keys = slices.DeleteFunc(slices.Clone(keys), func(key string) bool {
+		name, _, _ := strings.Cut(key, "` (")
+		return strings.Contains(string(definition), name+"` (")
+	})
+	if err != nil || len(keys) == 0 {
+		return err
+	}
+	return l.Run(binlog.Harmless + "ALTER TABLE " + lexer.QuoteName(table) + " ADD " + strings.Join(keys, ", ADD "))
 }
 
 // Rename gives tables new names all at once. It skips those that the shard does not have.

@@ -56,6 +56,13 @@ func (p *Pump) Copy(ctx context.Context) error {
 	})
 }
 
+// AddLateKeys gives the targets the indexes that they were created without.
+func (p *Pump) AddLateKeys() error {
+	return p.eachFlow(func(l *link.Link, pair int) error {
+		return l.AddKeys(p.physical(pair), p.Workflow.Tables[pair].LateKeys)
+	})
+}
+
 func (p *Pump) empty(l *link.Link) error {
 	if err := l.PrepareCheckpoints(); err != nil {
 		return err
