@@ -190,6 +190,11 @@ func TestWorkflowUndoesASwitchThatCannotFinish(t *testing.T) {
 	conn.Must(t, "update item set n = 5 where id = 1")
 	m.refuses(t, "undone", "switchtraffic", "--timeout", "1s")
 	conn.Must(t, "commit")
+	conn.Must(t, "create table new.neighbour (id int primary key)")
+	conn.Must(t, "begin")
+	conn.Must(t, "select * from new.neighbour") // Its snapshot would miss later writes to item.
+	m.refuses(t, "undone", "switchtraffic", "--timeout", "1s")
+	conn.Must(t, "commit")
 	commit = prepareOn(t, m.old.Shards[0], "update item set token = 'late' where id = 3")
 	m.refuses(t, "undone", "switchtraffic", "--timeout", "1s")
 	commit()

@@ -23,7 +23,8 @@
 //
 // A switch takes these steps:
 //
-//  1. The proxies drain transactions on the tables and hold new ones. This only spares clients errors.
+//  1. The proxies drain transactions on the tables, and on the standby's keyspace, and hold new ones.
+//     That spares clients errors and old snapshots; no write depends on it.
 //  2. The home's tables are renamed: the fence. MySQL waits for every transaction that has used them,
 //     prepared ones too. From then on reads and writes of the old names fail before they do anything,
 //     whatever rules their proxy believes in. A trigger would let through reads, and writes that match no row.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/switchyard-sql/switchyard/proxy/workflow/link"
 	"github.com/switchyard-sql/switchyard/proxy/workflow/pump"
 	"github.com/switchyard-sql/switchyard/topo"
+	"github.com/switchyard-sql/switchyard/vschema"
 )
 
 var (
@@ -60,7 +62,7 @@ func (o *owner) insist(ctx context.Context, follower *pump.Follower) error {
 // attempt takes the steps of the package comment. Unless it succeeds or is unsettled, no fence is left.
 func (o *owner) attempt(ctx context.Context, follower *pump.Follower, patience time.Duration) error {
 	began := time.Now()
-	release, err := o.pump.Hold(ctx, true, patience)
+	release, err := o.pump.Hold(ctx, o.tablesToDrain(), true, patience)
 	if err != nil {
 		return err
 	}
@@ -82,6 +84,16 @@ func (o *owner) attempt(ctx context.Context, follower *pump.Follower, patience t
 	_, _ = o.Store.Await(waiting, o.snapshot.Revision)
 	o.log.Info("switched", "pause", time.Since(began))
 	return nil
+}
+
+// tablesToDrain adds the standby's neighbours to the home. A transaction that has read one of them has
+// a snapshot in which the standby still lags.
+func (o *owner) tablesToDrain() []*vschema.Table {
+	tables := o.pump.Homes()
+	if keyspace := o.Schemas.Router().VSchema.Keyspaces[o.pump.Targets[0].Keyspace]; keyspace != nil {
+		tables = slices.AppendSeq(tables, maps.Values(keyspace.Tables))
+	}
+	return tables
 }
 
 // unsettled hides the cause from callers, who must not take it for one to try again after, or to stop for.

@@ -14,6 +14,7 @@ import (
 	"github.com/switchyard-sql/switchyard/proxy/tablelock"
 	"github.com/switchyard-sql/switchyard/proxy/workflow/binlog"
 	"github.com/switchyard-sql/switchyard/proxy/workflow/link"
+	"github.com/switchyard-sql/switchyard/vschema"
 )
 
 // Clients wait while an attempt does. So it starts out impatient, and leaves them time in between.
@@ -39,19 +40,19 @@ func Insist(ctx context.Context, attempt func(patience time.Duration) error) err
 	}
 }
 
-// Hold has the proxies finish the transactions that write the source tables, or that use them at
-// all, and keep new ones waiting. Nothing rests on it for safety. But MySQL's locks alone would catch
+// Hold has the proxies finish the transactions that write some tables, or that use them at
+// all, and keep new ones waiting. No write's safety rests on it. But MySQL's locks alone would catch
 // transactions halfway between two shards, where they wait for us while we wait for them.
-func (p *Pump) Hold(ctx context.Context, readsToo bool, patience time.Duration) (release func(), err error) {
+func (p *Pump) Hold(ctx context.Context, tables []*vschema.Table, readsToo bool, patience time.Duration) (release func(), err error) {
 	var uses []tablelock.Use
-	for _, table := range p.Homes() {
+	for _, table := range tables {
 		uses = append(uses, tablelock.Use{Table: table, Write: readsToo})
 	}
 	client := p.Locks.NewClient(func() time.Duration { return patience })
 	if err := client.Lock(ctx, uses); err != nil {
 		client.Close()
 		if link.HasCode(err, mysql.ER_LOCK_WAIT_TIMEOUT) || ctx.Err() != nil {
-			err = fmt.Errorf("%w waiting for a transaction that uses the tables, or for a proxy that does not answer", link.ErrBusy)
+			err = fmt.Errorf("%w waiting for a transaction on the tables or their new keyspace, or for a proxy that does not answer", link.ErrBusy)
 		}
 		return nil, err
 	}
@@ -62,7 +63,7 @@ func (p *Pump) Hold(ctx context.Context, readsToo bool, patience time.Duration) 
 // any shard. All that was ever written to them is in the cut.
 func (p *Pump) atRest(ctx context.Context, work func(cut binlog.Cut, patience time.Duration) error) error {
 	return Insist(ctx, func(patience time.Duration) error {
-		release, err := p.Hold(ctx, false, patience)
+		release, err := p.Hold(ctx, p.Homes(), false, patience)
 		if err != nil {
 			return err
 		}
