@@ -132,7 +132,7 @@ func (g Group) Close() {
 	for _, l := range g {
 		if l.Conn != nil {
 			l.detach()
-			l.Conn.Close()
+			l.Close()
 		}
 	}
 }
