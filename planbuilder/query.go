@@ -41,8 +41,8 @@ type block struct {
 	aggregates, windowed []sqlparser.Expr
 	// tangled says that an aggregate is written in one block and belongs to another.
 	tangled bool
-	// keepsAggregates says that its aggregates must not be split into partial ones.
-	keepsAggregates bool
+	// keepsRows says that the shards must not aggregate its rows or drop duplicates.
+	keepsRows bool
 	// outermost says that the block's items name the columns that the client sees.
 	outermost bool
 	// wrapper marks a "select * from (...)" that the planner made.

@@ -113,6 +113,7 @@ func (s *server) runOn(ctx context.Context, store *topo.Store, hooks Hooks) erro
 	background.Go(func() { topo.Answer(running, store, topo.RecentShapes, s.stats.Recent) })
 	background.Go(func() { topo.Answer(running, store, topo.MirrorCounts, s.mirror.Counts) })
 	background.Go(func() { s.watchClients(running) })
+	background.Go(func() { fitThreads(running) })
 	background.Go(func() { s.followUsers(running, hooks.Users) })
 	s.openPages()
 	return s.listen(ctx, hooks.Ready)

@@ -25,3 +25,5 @@ select id from customer where id between 31 and 40 except select parent_id from 
 select sql_calc_found_rows id from customer union select id from merchant order by id limit 2;
 select found_rows();
 select default(balance), id from customer order by id limit 1;
+-- Two tables that become one input must not let MySQL apply the LIMIT before the LATERAL.
+select c.id from customer c left join orders o on o.customer_id = c.id and o.total > 890 join lateral (select m.id from merchant m where m.id = o.merchant_id group by m.id) t on true order by 1 limit 1;
