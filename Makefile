@@ -24,14 +24,15 @@ demo: build
 	@trap : INT; bin/switchyard demo --dir .demo $(DEMO_FLAGS) && rm -rf .demo
 
 test:
-	@.ci/install mysql8 etcd chromium
+	@.ci/install mysql8 etcd
 	$(GO_TEST) ./...
 
-# Real drivers, ORMs and tools, from Debian's packages and npm.
+# Real drivers, ORMs, tools and a browser, from Debian's packages and npm.
 test-clients:
-	@.ci/install mysql8 etcd mariadb clients
+	@.ci/install mysql8 etcd mariadb clients chromium
 	cd e2e/clients/testdata/node && npm ci --silent --ignore-scripts
 	$(GO_TEST) -tags=clients ./e2e/clients
+	$(GO_TEST) -tags=clients ./e2e -run=InABrowser
 
 # The release archive for this machine, unpacked and run elsewhere.
 test-dist:
@@ -57,7 +58,7 @@ bench:
 
 # The end-to-end tests, on the servers of a running `docker compose up`.
 test-compose:
-	@.ci/install mysql8 etcd chromium
+	@.ci/install mysql8 etcd
 	E2E_MYSQL='root:sample@tcp(127.0.0.1:13306)/ root:sample@tcp(127.0.0.1:13307)/' \
 	E2E_ETCD=127.0.0.1:12379 E2E_PROXY='demo:demo@tcp(127.0.0.1:15306)/' \
 	$(GO_TEST) ./e2e
