@@ -46,7 +46,7 @@ func (x *execution) openFinish(finish *plan.Finish) (*stream, error) {
 func (x *execution) readInputs(finish *plan.Finish) ([]*shipment, error) {
 	tables := make([]*shipment, len(finish.Inputs))
 	for i, input := range finish.Inputs {
-		tables[i] = &shipment{Input: input, x: x, keys: map[int]*keySet{}}
+		tables[i] = &shipment{Input: input, x: x, keys: map[int]*keySet{}, hasNull: map[int]bool{}}
 		if input.Route != nil {
 			for _, filter := range input.Route.Filters {
 				tables[filter.Input].keys[filter.Cell] = &keySet{}

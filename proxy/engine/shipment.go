@@ -35,6 +35,8 @@ type shipment struct {
 	chunks [][]byte
 	// lenient says that a value is one that only a lenient INSERT can store: an ENUM's error value.
 	lenient bool
+	// hasNull marks columns with a NULL, which MySQL may have called NOT NULL, as a constant beyond an outer join.
+	hasNull map[int]bool
 	// local says that timestamps are in the session's time zone.
 	local bool
 }
@@ -61,6 +63,9 @@ func (s *shipment) Row(row wire.Row) error {
 			chunk = append(chunk, ',')
 		}
 		chunk = appendStored(chunk, column.Declared, &s.header[i], row[i])
+		if row[i] == nil && s.header[i].Flags&mysql.NOT_NULL_FLAG != 0 {
+			s.hasNull[i] = true
+		}
 		s.lenient = s.lenient || row[i] != nil && len(row[i]) == 0 && column.Declared != nil && column.Declared.Class == vschema.ClassEnum
 	}
 	s.chunks[len(s.chunks)-1] = append(chunk, ')')
@@ -126,7 +131,7 @@ func (s *shipment) columnDefinition(i int, declared *vschema.Column) string {
 	}
 	nullable := declared.Nullable || s.System != nil
 	if s.Route != nil {
-		nullable = s.header[i].Flags&mysql.NOT_NULL_FLAG == 0 && (nullable || !s.Verbatim)
+		nullable = s.hasNull[i] || s.header[i].Flags&mysql.NOT_NULL_FLAG == 0 && (nullable || !s.Verbatim)
 	}
 	if !nullable {
 		definition += " not"

@@ -27,3 +27,5 @@ select found_rows();
 select default(balance), id from customer order by id limit 1;
 -- Two tables that become one input must not let MySQL apply the LIMIT before the LATERAL.
 select c.id from customer c left join orders o on o.customer_id = c.id and o.total > 890 join lateral (select m.id from merchant m where m.id = o.merchant_id group by m.id) t on true order by 1 limit 1;
+-- MySQL calls this constant NOT NULL, though the outer join makes it NULL.
+select c.id from customer c left join (select 1 one, id from product) p on p.id = c.id - 495 where p.one is null or p.one in (select count(*) from merchant where id = 1);
