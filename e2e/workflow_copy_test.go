@@ -181,16 +181,17 @@ func TestWorkflowRefusals(t *testing.T) {
 	old := c.Keyspace(t, harness.Spec{Name: "old", Schema: `
 		create table t (id int primary key, k int not null, maybe int, f float not null);
 		create table keyless (id int);
+		create table flat (id int primary key) engine = MyISAM;
 		create table mail (id int primary key, address varchar(40) unique);
 		create table p (id int primary key);
 		create table child (id int primary key, foreign key (id) references p (id) on delete cascade);
 		create table fired (id int primary key);
 		create trigger fire before insert on fired for each row set new.id = new.id + 1`})
-	c.Keyspace(t, harness.Spec{Name: "new", Shards: 2, VSchema: harness.HashVSchema("keyless.id", "mail.id", "p.id", "child.id", "fired.id", "m.k")})
+	c.Keyspace(t, harness.Spec{Name: "new", Shards: 2, VSchema: harness.HashVSchema("keyless.id", "flat.id", "mail.id", "p.id", "child.id", "fired.id", "m.k")})
 	move, copying := newWorkflow(c, "MoveTables", "w", "new"), newWorkflow(c, "Materialize", "w", "new")
 	for tables, want := range map[string]string{
 		"t": "declare it", "keyless": "add a primary key", "mail": "no shard can enforce", "p": "move them together",
-		"p,child": "cascades", "fired": "triggers", "m": "no such table",
+		"p,child": "cascades", "fired": "triggers", "m": "no such table", "flat": "convert it to InnoDB",
 	} {
 		move.refuses(t, want, "create", "--source-keyspace", "old", "--tables", tables)
 	}

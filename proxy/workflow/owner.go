@@ -164,7 +164,7 @@ func (o *owner) follow(ctx context.Context) error {
 		}
 		switch {
 		case err != nil:
-		case checked != o.snapshot && o.shardsChanged():
+		case checked != o.snapshot && o.shardsChanged(o.snapshot):
 			return nil
 		case caughtUp && o.workflow.Phase == topo.CatchingUp:
 			err = o.update(ctx, announce)
@@ -190,8 +190,8 @@ func announce(change *topo.Change, w *topo.Workflow) error {
 }
 
 // shardsChanged notices a failover.
-func (o *owner) shardsChanged() bool {
-	leg, err := course.LegOf(o.snapshot, o.workflow)
+func (o *owner) shardsChanged(snapshot *topo.Snapshot) bool {
+	leg, err := course.LegOf(snapshot, o.workflow)
 	return err != nil || !reflect.DeepEqual(leg.Sources, o.pump.Sources) || !reflect.DeepEqual(leg.Targets, o.pump.Targets)
 }
 

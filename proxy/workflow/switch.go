@@ -70,7 +70,7 @@ func (o *owner) attempt(ctx context.Context, follower *pump.Follower, patience t
 	if err := o.handOver(ctx, follower, patience); err != nil {
 		return o.undo(ctx, err)
 	}
-	if err := o.update(ctx, commit); errors.Is(err, errWithdrawn) || errors.Is(err, errOver) {
+	if err := o.update(ctx, o.commit); errors.Is(err, errWithdrawn) || errors.Is(err, errOver) {
 		return o.undo(ctx, err)
 	} else if err != nil {
 		return unsettled(err)
@@ -99,9 +99,13 @@ func (o *owner) tablesToDrain() []*vschema.Table {
 // unsettled hides the cause from callers, who must not take it for one to try again after, or to stop for.
 func unsettled(cause error) error { return fmt.Errorf("%w: %s", errUnsettled, cause.Error()) }
 
-func commit(_ *topo.Change, w *topo.Workflow) error {
+func (o *owner) commit(change *topo.Change, w *topo.Workflow) error {
 	if w.Switch == nil {
 		return errWithdrawn
+	}
+	// After a failover, the fence stands on a server that no longer takes the writes.
+	if o.shardsChanged(change.Base) {
+		return fmt.Errorf("%w, since a shard's servers have changed; run the command again", errWithdrawn)
 	}
 	w.Switch = &topo.Switch{Committed: true}
 	return nil

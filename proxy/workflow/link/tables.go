@@ -22,6 +22,16 @@ func (l *Link) Has(table string) (bool, error) {
 	return found != "", err
 }
 
+// CheckEngine refuses a table that has no snapshots, and whose rows cannot commit with a checkpoint.
+func (l *Link) CheckEngine(table string) error {
+	engine, err := l.Value("SELECT engine FROM information_schema.tables " +
+		"WHERE table_schema = DATABASE() AND engine <> 'InnoDB' AND table_name = " + lexer.QuoteString(table, 0))
+	if engine != "" {
+		return fmt.Errorf("table %s uses the engine %s; convert it to InnoDB", table, engine)
+	}
+	return err
+}
+
 // Describe reads a table's columns and keys.
 func (l *Link) Describe(table string) (*vschema.TableSchema, error) {
 	found, err := schema.Describe(l.Conn, table)

@@ -79,6 +79,9 @@ func Bind(sources link.Group, pair course.Pair) (*vschema.Table, *flow.Query, er
 func Describe(shards link.Group, table *vschema.Table, physical string) (described *vschema.Table, err error) {
 	for _, l := range shards.Holding(table) {
 		schema, err := l.Describe(physical)
+		if err == nil {
+			err = l.CheckEngine(physical)
+		}
 		if err != nil {
 			return nil, fmt.Errorf("shard %s: %w", l.Shard, err)
 		}
