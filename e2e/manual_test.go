@@ -28,12 +28,21 @@ func TestReadmeRunsAsPrinted(t *testing.T) {
 
 func TestGettingStartedRunsAsPrinted(t *testing.T) {
 	t.Parallel()
+	followWithOwnMySQL(t, "docs/getting-started.md")
+}
+
+func TestMovingTablesRunsAsPrinted(t *testing.T) {
+	t.Parallel()
+	followWithOwnMySQL(t, "docs/moving-tables.md")
+}
+
+func followWithOwnMySQL(t *testing.T, page string) {
 	server, err := sandbox.StartMySQL(t.Context(), sandbox.MySQLOptions{RootPassword: "secret"})
 	harness.Check(t, err)
 	t.Cleanup(server.Close)
 	r := newManualReader(t)
 	r.ports["3306"] = portOf(server.Addr)
-	r.follow(t, "docs/getting-started.md")
+	r.follow(t, page)
 }
 
 func portOf(addr string) string { return addr[strings.LastIndex(addr, ":")+1:] }

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/switchyard-sql/switchyard/e2e/harness"
-	"github.com/switchyard-sql/switchyard/topo/sandbox"
 )
 
 // moveThereAndBack takes item from one shard to four, back, forward again, and then to eight.
@@ -259,16 +258,6 @@ func TestWorkflowKeepsIDsUniqueAcrossAPartialReshard(t *testing.T) {
 	conn.Must(t, "insert into item (k, token) values (3, 'f')")
 	conn.Expect(t, "select count(*), count(distinct id) from item", "6 6")
 	ks.Shards[0].Connect(t).Expect(t, "select id from unit", "1; 2")
-}
-
-func TestMovingTablesRunsAsPrinted(t *testing.T) {
-	t.Parallel()
-	server, err := sandbox.StartMySQL(t.Context(), sandbox.MySQLOptions{RootPassword: "secret"})
-	harness.Check(t, err)
-	t.Cleanup(server.Close)
-	r := newManualReader(t)
-	r.ports["3306"] = portOf(server.Addr)
-	r.follow(t, "docs/moving-tables.md")
 }
 
 func TestDemoKeepsItsCopyCurrent(t *testing.T) {

@@ -168,7 +168,8 @@ func (w *itemWriter) work(ctx context.Context) {
 	w.hangUp()
 }
 
-// connect turns off gap locks, with which the writers would deadlock among themselves.
+// connect turns off gap locks. An update by id asks every shard and would lock a gap on those that
+// lack the row, so two writers that then move their rows into each other's gaps would deadlock.
 func (w *itemWriter) connect(ctx context.Context) (err error) {
 	if w.conn, err = harness.Dial(ctx, w.proxy.Login, "old"); err == nil {
 		_, err = w.conn.Run("set session transaction isolation level read committed")

@@ -33,9 +33,6 @@ func CellIn(text []byte, mode Mode) Cell {
 // IsParam reports whether the cell is a lone parameter.
 func (c *Cell) IsParam() bool { return c.tokens == 1 && c.first.Kind == Param }
 
-// IsDefault reports whether the cell is the keyword DEFAULT.
-func (c *Cell) IsDefault() bool { return c.tokens == 1 && c.first.Is("default") }
-
 // Value returns the cell's value if it is a literal. A string without an
 // introducer is in the given character set.
 func (c *Cell) Value(mode Mode, charset string) (vschema.Value, bool) {

@@ -21,8 +21,6 @@ type Shape struct {
 	// Routing is that of the shape's newest plan.
 	Routing
 	Totals
-	// LastRun is right to a second.
-	LastRun time.Time `json:"last_run"`
 }
 
 type shapeKey struct {
@@ -92,7 +90,7 @@ func (r *Registry) Shapes() []Shape {
 	all := make([]Shape, 0, len(r.shapes.byKey))
 	for _, s := range r.shapes.byKey {
 		totals := Totals{s.count.Load(), s.errors.Load(), time.Duration(s.time.Load())}
-		all = append(all, Shape{s.key.Origin, s.key.Wording, s.routing, totals, r.started.Add(time.Duration(s.lastRun.Load()))})
+		all = append(all, Shape{s.key.Origin, s.key.Wording, s.routing, totals})
 	}
 	r.shapes.mu.Unlock()
 	slices.SortFunc(all, func(a, b Shape) int { return cmp.Or(cmp.Compare(b.Time, a.Time), cmp.Compare(a.Text, b.Text)) })
