@@ -14,7 +14,7 @@ const (
 	// A line is given up after stallTicks without an answer, or idleTicks without a request.
 	stallTicks, idleTicks = 3, 500
 	// longestQueueTime bounds the queue of a line whose reads are slow, as when they wait for the disk.
-	longestQueueTime = 4 * time.Millisecond
+	longestQueueTime = 20 * time.Millisecond
 	redialPause      = time.Second
 	// maxLineStatements is how many statements a line prepares before a new one takes over.
 	maxLineStatements = 500
@@ -26,12 +26,13 @@ type line struct {
 	conn *Conn
 
 	// queue[head:] await their replies, oldest first.
-	queue     []awaited
-	head      int
-	depth     int
-	unflushed bool
-	answered  int
-	closed    bool
+	queue                  []awaited
+	head                   int
+	depth                  int
+	unsent                 int
+	answered               int
+	smallestReply, wakesAt int
+	closed                 bool
 	// statements maps SQL and parameter types to a statement's id, or to 0 while it is being prepared.
 	statements map[string]uint32
 	key        []byte
@@ -71,14 +72,25 @@ func (l *line) push(a awaited) {
 	if l.head > len(l.queue)/2 {
 		l.queue, l.head = l.queue[:copy(l.queue, l.queue[l.head:])], 0
 	}
-	l.queue = append(l.queue, a)
+	l.queue, l.unsent = append(l.queue, a), l.unsent+1
 }
 
-func (l *line) flush() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.unflushed = false; !l.closed && l.conn.stream.Flush() != nil {
-		l.conn.Interrupt()
+// feed sends the waiting requests once they are as many as the server still has to answer. So an idle
+// server gets a request at once, a busy one never runs dry, and no one waits for a batch to fill.
+func (l *line) feed() {
+	if l.unsent > 0 && 2*l.unsent >= len(l.queue)-l.head {
+		if l.unsent = 0; l.conn.stream.Flush() != nil {
+			l.conn.Interrupt()
+		}
+	}
+}
+
+// wakeAt lets serve sleep until so many bytes have come. MySQL writes each reply by itself, and waking us
+// for every one costs it and us more than the read did. serve asks for half of what is sure to come.
+func (l *line) wakeAt(bytes int) {
+	if bytes = max(bytes, 1); bytes != l.wakesAt && !l.closed {
+		l.wakesAt = bytes
+		l.conn.socket.SetLowWater(bytes)
 	}
 }
 
@@ -100,6 +112,13 @@ func (l *line) serve() {
 		l.mu.Lock()
 		if l.head, l.answered = l.head+1, l.answered+1; next.read == nil {
 			l.statements[next.statement] = id
+		}
+		if next.read != nil {
+			l.smallestReply = min(l.smallestReply, next.read.header.Size()+len(next.read.row))
+		}
+		if l.conn.stream.Buffered() == 0 {
+			l.feed()
+			l.wakeAt((len(l.queue) - l.head - l.unsent) / 2 * l.smallestReply)
 		}
 		l.mu.Unlock()
 		if next.read != nil {
@@ -149,6 +168,9 @@ func (l *line) watch() {
 		if l.depth = l.Lines.depth; busy {
 			l.depth = min(max(progress*int(longestQueueTime)/int(lineTick), 1), l.depth)
 		}
+		if progress == 0 {
+			l.wakeAt(1) // The replies were smaller than ever, or one is stuck.
+		}
 		ends := l.closed || emptyTicks > idleTicks || waitingTicks > stallTicks && l.blame()
 		if ends {
 			l.retire(l)
@@ -166,7 +188,7 @@ func (l *line) watch() {
 // blame keeps the table of a stalled read off all lines for as long as that read lasts, as it may be locked.
 // It reports false if the reply is there and only we are slow.
 func (l *line) blame() bool {
-	if pending, _ := l.conn.socket.Peek(); pending || l.unflushed {
+	if pending, _ := l.conn.socket.Peek(); pending {
 		return false
 	}
 	if r := l.queue[l.head].read; r != nil {

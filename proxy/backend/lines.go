@@ -118,37 +118,27 @@ func (r *ShortRead) Share(request Request) bool {
 		r.done = make(chan bool, 1)
 	}
 	r.binary = request.Binary
-	if size > longestSharedRequest {
-		return false
-	}
-	l, queued, first := r.lines.enqueue(r, request)
-	if first {
-		// Never wait for a batch to fill; but let the clients that are ready now join it.
-		runtime.Gosched()
-		l.flush()
-	}
-	return queued && <-r.done
+	return size <= longestSharedRequest && r.lines.enqueue(r, request) && <-r.done
 }
 
-// enqueue fills the oldest lines first, so that spare ones fall idle. first says that the caller must flush the line.
-func (l *Lines) enqueue(r *ShortRead, request Request) (chosen *line, queued, first bool) {
+// enqueue fills the oldest lines first, so that spare ones fall idle.
+func (l *Lines) enqueue(r *ShortRead, request Request) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if len(l.stalled) > 0 && l.stalled[r.table] > 0 {
-		return nil, false, false
+		return false
 	}
-	for _, chosen = range l.open {
-		if len(chosen.queue)-chosen.head < chosen.depth {
-			queued = chosen.add(r, request)
-			first, chosen.unflushed = !chosen.unflushed, true
-			return chosen, queued, first
+	for _, open := range l.open {
+		if len(open.queue)-open.head < open.depth {
+			defer open.feed()
+			return open.add(r, request)
 		}
 	}
 	if !l.dialing && len(l.open) < l.server.config.PoolSize {
 		l.dialing = true
 		go l.addLine()
 	}
-	return nil, false, false
+	return false
 }
 
 func (l *Lines) addLine() {
@@ -162,7 +152,7 @@ func (l *Lines) addLine() {
 	if err != nil {
 		pause(l.server.ctx, redialPause) // Each client meets the error on its own connection.
 	}
-	added := &line{Lines: l, conn: conn, depth: l.depth, statements: map[string]uint32{}}
+	added := &line{Lines: l, conn: conn, depth: l.depth, smallestReply: restingBuffer / l.depth, statements: map[string]uint32{}}
 	l.mu.Lock()
 	if l.dialing = false; err == nil {
 		l.open = append(l.open, added)

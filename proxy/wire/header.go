@@ -44,6 +44,9 @@ func (def *definition) format() format {
 // Reset empties the header.
 func (h *Header) Reset() { h.packets, h.ends, h.formats = h.packets[:0], h.ends[:0], h.formats[:0] }
 
+// Size is the number of bytes of the definitions.
+func (h *Header) Size() int { return len(h.packets) }
+
 // Len is the number of columns.
 func (h *Header) Len() int { return len(h.ends) }
 

@@ -127,11 +127,15 @@ func (s *Socket) Interrupt() {
 	_ = s.raw.Control(func(fd uintptr) { _ = syscall.Shutdown(int(fd), syscall.SHUT_RDWR) })
 }
 
+// SetLowWater makes a Read that has to wait do so until that many bytes have come.
+func (s *Socket) SetLowWater(bytes int) {
+	setLowWater(s.fd, int32(bytes))
+}
+
 // Peek tells, without waiting, whether bytes are waiting and whether the peer is gone. Any goroutine may call it.
 func (s *Socket) Peek() (pending, gone bool) {
 	err := s.raw.Control(func(fd uintptr) {
-		var first [1]byte
-		n, _, err := syscall.Recvfrom(int(fd), first[:], syscall.MSG_PEEK)
+		n, err := peekNow(fd)
 		pending = n > 0
 		gone = !pending && !errors.Is(err, syscall.EAGAIN) || pending && hungUp(fd)
 	})

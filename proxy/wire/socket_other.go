@@ -18,3 +18,12 @@ func hungUp(fd uintptr) bool {
 	_, err := unix.Poll(events, 0)
 	return err == nil && events[0].Revents&unix.POLLHUP != 0
 }
+
+func peekNow(fd uintptr) (int, error) {
+	var first [1]byte
+	n, _, err := syscall.Recvfrom(int(fd), first[:], syscall.MSG_PEEK)
+	return n, err
+}
+
+// setLowWater does nothing, since lowering the mark again need not wake a reader here.
+func setLowWater(uintptr, int32) {}
