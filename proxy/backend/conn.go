@@ -269,9 +269,6 @@ func (c *Conn) ID() uint32 { return c.id }
 // Address is the server's host and port.
 func (c *Conn) Address() string { return c.target.address }
 
-// ServerVersion is the version that the server greeted us with.
-func (c *Conn) ServerVersion() string { return c.version }
-
 // TakeWarnings returns the number of warnings in the last reply, once.
 func (c *Conn) TakeWarnings() uint16 {
 	count := c.result.warnings

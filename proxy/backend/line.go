@@ -26,13 +26,14 @@ type line struct {
 	conn *Conn
 
 	// queue[head:] await their replies, oldest first.
-	queue                  []awaited
-	head                   int
-	depth                  int
-	unsent                 int
-	answered               int
-	smallestReply, wakesAt int
-	closed                 bool
+	queue         []awaited
+	head          int
+	depth         int
+	unsent        int // requests at the end of the queue that are still in our buffer
+	answered      int
+	smallestReply int // in bytes, which bounds from below what the queue will bring
+	wakesAt       int // how many bytes the socket must hold to wake serve
+	closed        bool
 	// statements maps SQL and parameter types to a statement's id, or to 0 while it is being prepared.
 	statements map[string]uint32
 	key        []byte

@@ -32,6 +32,21 @@ func TestReleaseLeavesNothingForTheNextClient(t *testing.T) {
 	}
 }
 
+func TestStatementsStayPreparedAcrossTransactions(t *testing.T) {
+	pools := newPools(t, 1)
+	for range 3 {
+		c := get(t, pools, nil)
+		expect(t, c, "begin", "")
+		check(t, c.Send(Request{SQL: []byte("select 1"), Binary: true}))
+		receive(t, c)
+		expect(t, c, "commit", "")
+		c.Release()
+	}
+	c := get(t, pools, nil)
+	defer c.Release()
+	expect(t, c, "show session status like 'Com_stmt_prepare'", "Com_stmt_prepare 1")
+}
+
 func TestFullPoolWaitsUnlessOverdrawn(t *testing.T) {
 	pools := newPools(t, 1)
 	held := get(t, pools, nil)

@@ -138,9 +138,6 @@ func (r *Result) SameTypes(other *Result) bool { return r.header.SameTypes(&othe
 // OK is the outcome, known once the rows are read.
 func (r *Result) OK() wire.OK { return r.ok }
 
-// More tells, once the rows are read, whether the same request has another result, as a CALL does.
-func (r *Result) More() bool { return r.more }
-
 // OutParameters tells, once the rows are read, whether they were the OUT parameters of a prepared CALL.
 func (r *Result) OutParameters() bool { return r.conn.status&mysql.SERVER_PS_OUT_PARAMS != 0 }
 

@@ -19,6 +19,7 @@ func IsEnd(packet []byte) bool {
 }
 
 // ParseOK decodes an OK packet, or the one that ends rows, with its status flags.
+// The start or end of a transaction does not count as SERVER_SESSION_STATE_CHANGED.
 func ParseOK(packet []byte) (ok OK, status uint16, err error) {
 	d := decoder{rest: packet}
 	d.take(1)
@@ -27,7 +28,17 @@ func ParseOK(packet []byte) (ok OK, status uint16, err error) {
 	if len(d.rest) > 0 {
 		ok.Info = string(d.text())
 	}
+	if status&mysql.SERVER_SESSION_STATE_CHANGED != 0 && len(d.rest) > 0 && onlyTransactionState(d.text()) {
+		status &^= mysql.SERVER_SESSION_STATE_CHANGED
+	}
 	return ok, status, d.err()
+}
+
+// onlyTransactionState spots the report that MySQL 8.4 sends on BEGIN and COMMIT, though nobody asked for it.
+func onlyTransactionState(changes []byte) bool {
+	d := decoder{rest: changes}
+	kind, _ := d.fixed(1), d.text()
+	return kind == mysql.SESSION_TRACK_TRANSACTION_STATE && len(d.rest) == 0
 }
 
 // ParseError decodes an error packet.
