@@ -369,3 +369,25 @@ func TestDDLCannotReachTheServer(t *testing.T) {
 	conn.Must(t, "call p(1)")
 	conn.Expect(t, "select * from t", "2")
 }
+
+func TestTablesOnSeveralShardsNeedInnoDB(t *testing.T) {
+	t.Parallel()
+	c := harness.New(t)
+	ks := c.Keyspace(t, harness.Spec{Shards: 2, Schema: "create table old (id int primary key) engine = MyISAM"})
+	output, err := c.TryYardctl(t, "ApplyVSchema", "--vschema", harness.HashVSchema("old.id", "t.id", "copied"), ks.Name)
+	harness.Check(t, err)
+	mustMention(t, output.Stderr, "old uses the engine MyISAM")
+
+	conn := ks.Connect(t)
+	refused := func(sql string) { mustMention(t, conn.Fails(t, 1235, sql), "ENGINE=InnoDB") }
+	refused("create table t (id int primary key) engine = MyISAM")
+	refused("create table copied (id int primary key) engine = MEMORY")
+	refused("create table t like old")
+	conn.Must(t, "create table t (id int primary key, engine int)")
+	refused("alter table t engine = MyISAM")
+	refused("alter table t add n int, comment 'x' engine MEMORY")
+	conn.Must(t, "alter table t alter engine set default 1")
+	conn.Must(t, "alter table old add n int")
+	conn.Must(t, "alter table old engine = InnoDB")
+	conn.Must(t, "create table pinned (id int primary key) engine = MyISAM")
+}

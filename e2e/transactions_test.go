@@ -193,3 +193,50 @@ func TestLockTablesHoldsAcrossProxies(t *testing.T) {
 	harness.Check(t, <-locked)
 	other.Must(t, "unlock tables")
 }
+
+func TestStoredFunctionWritesWithItsTransaction(t *testing.T) {
+	ks := harness.Shared(t).Keyspace(t, harness.Spec{Shards: 2, VSchema: harness.HashVSchema("t.id", "log.id"), Schema: `
+		create table t (id int primary key);
+		create table log (id int primary key);
+		create function note(n int) returns int deterministic begin insert into log values (n); return connection_id(); end`})
+	conn := ks.Connect(t)
+	conn.Must(t, "insert into t values (4)")
+	conn.Must(t, "begin")
+	conn.Must(t, "select note(1)")
+	conn.Must(t, "rollback")
+	conn.Expect(t, "select count(*) from log", "0")
+
+	conn.Must(t, "begin")
+	conn.Must(t, "insert into t values (1)")
+	ks.ShardOf(4).Exec(t, "kill "+conn.Must(t, "select note(id) from t where id = 4").String())
+	conn.Fails(t, 1402, "commit")
+	conn.Expect(t, "select count(*) from t where id = 1", "0")
+
+	// MySQL's own functions write nothing, so they add no second phase.
+	traffic := ks.Cluster.Record(t, func() {
+		conn.Must(t, "begin")
+		conn.Must(t, "insert into t values (1)")
+		conn.Must(t, "select concat(id, database()), if(id, ifnull(id, 0), now()), date(now()) from t where id = 4")
+		conn.Must(t, "commit")
+	})
+	if prepared := traffic.In(ks.Name).Matching("xa prepare"); len(prepared) > 0 {
+		t.Errorf("a reader was prepared: %s", prepared)
+	}
+}
+
+func TestLastTemporaryTableFreesItsConnection(t *testing.T) {
+	ks := harness.Shared(t).Keyspace(t, harness.Spec{Schema: "create table t (id int primary key)"})
+	conn := ks.Connect(t)
+	conn.Must(t, "create temporary table a (n int)")
+	conn.Must(t, "create temporary table b (n int)")
+	conn.Must(t, "drop table a")
+	conn.Fails(t, 1179, "use @replica")
+	for _, sql := range []string{"begin", "insert into t values (1)", "drop temporary table b", "commit", "use @replica", "use @primary",
+		"create temporary table a (n int)", "drop table a", "use @replica", "use @primary",
+		"create temporary table a (n int)", "do get_lock(database(), 0)", "drop table a"} {
+		conn.Must(t, sql)
+	}
+	conn.Fails(t, 1179, "use @replica")
+	conn.Expect(t, "select release_lock(database())", "1")
+	conn.Expect(t, "select id from t", "1")
+}

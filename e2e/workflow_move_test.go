@@ -269,3 +269,27 @@ func TestDemoKeepsItsCopyCurrent(t *testing.T) {
 		return conn.Must(t, "select count(*) from sales.seller_orders where seller_id = 4").String() == "4"
 	})
 }
+
+func TestWorkflowUndoesASwitchAfterAFailover(t *testing.T) {
+	t.Parallel()
+	m := newItemMove(t)
+	old := m.old.Shards[0]
+	m.create(t)
+	m.run(t, "status", "--wait")
+	m.run(t, "switchtraffic") // which gives the source its checkpoints
+	m.run(t, "reversetraffic")
+	release := lockOn(t, old, "select * from _switchyard_checkpoints_v1 for update")
+	refused := make(chan struct{})
+	go func() {
+		defer close(refused)
+		m.refuses(t, "servers have changed", "switchtraffic")
+	}()
+	harness.Eventually(t, "the source is fenced", func() bool { return fencedItem(t, old) != "" })
+	// Another name for the same server stands for its successor.
+	successor := map[string]string{"primary": strings.Replace(old.Server.Addr, "127.0.0.1", "localhost", 1), "database": old.Physical}
+	document := harness.JSON(t, map[string]any{"shards": map[string]any{old.Name: successor}})
+	m.cluster.Yardctl(t, "ApplyKeyspace", "--force", "--keyspace-file", harness.WriteFile(t, "keyspace.json", document), "old")
+	release()
+	<-refused
+	old.Connect(t).Expect(t, "select count(*) from item", "500")
+}

@@ -242,6 +242,7 @@ func (b *builder) bindView(alias string, m *mention, s *scope) (*source, error) 
 	if err != nil {
 		return nil, fmt.Errorf("view %s: %w", view, err)
 	}
+	b.noteStoredCalls(body)
 	var names sqlparser.Columns
 	for _, name := range view.View.Columns {
 		names = append(names, sqlparser.NewIdentifierCI(name))

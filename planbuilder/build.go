@@ -120,6 +120,7 @@ func (b *builder) planStatement() (plan.Node, error) {
 	if b.tree, err = b.outline.Parse(); err != nil {
 		return b.planUnread(&unreadError{b.outline.SyntaxError(err)})
 	}
+	b.noteStoredCalls(b.tree.Statement)
 	var root plan.Node
 	switch statement := b.tree.Statement.(type) {
 	case sqlparser.TableStatement:

@@ -45,6 +45,10 @@ func (t *Table) Unenforced() []string {
 		return nil
 	}
 	var problems []string
+	if engine := t.Schema.OtherEngine; engine != "" && len(t.Shards()) > 1 {
+		problems = append(problems, fmt.Sprintf(
+			"table %s uses the engine %s, so a write cannot be atomic across its shards; use ENGINE=InnoDB, or pin the table to one shard", t, engine))
+	}
 	for _, key := range t.Schema.Keys {
 		constraint := Constraint{Columns: key.Columns}
 		if key.Unique && !t.enforcesUnique(key) && !t.Guarantees(constraint) {

@@ -14,6 +14,8 @@ type TableSchema struct {
 	// Rows is an estimate over all shards.
 	Rows        int64
 	HasTriggers bool
+	// OtherEngine names the storage engine, unless it is InnoDB.
+	OtherEngine string
 }
 
 // Column finds a column whatever the case of its name. It returns nil if there is none.

@@ -22,6 +22,8 @@ type Plan struct {
 	Scatters []*vschema.Keyspace
 	// Locks marks a locking read.
 	Locks bool
+	// CallsStored says that the statement calls a stored function, which may write.
+	CallsStored bool
 	// UsesClock says that the statement calls NOW() or its kin.
 	UsesClock bool
 	// Unlimited marks a SELECT with no LIMIT of its own, which sql_select_limit caps.

@@ -129,7 +129,7 @@ func (r *request) checkAlteration(ctx context.Context, table *vschema.Table, cla
 		slices.ContainsFunc(clauses, func(c clause) bool { return c.cursor().Accept("exchange", "partition") }) {
 		return unsupported("EXCHANGE PARTITION could put rows on the wrong shard; run it on each shard after USE keyspace:shard")
 	}
-	shaping := slices.DeleteFunc(slices.Clone(clauses), func(c clause) bool { return !c.shapesTable(table.Schema) })
+	shaping := slices.DeleteFunc(slices.Clone(clauses), func(c clause) bool { return !c.shapesTable(table.Schema) && !c.setsEngine() })
 	if !r.needsProbe(table) || len(shaping) == 0 {
 		return nil
 	}

@@ -136,6 +136,13 @@ func (c clause) shapesTable(schema *vschema.TableSchema) bool {
 		!cursor.Peek().IsAny("foreign", "check", "partition")
 }
 
+// setsEngine looks past other table options, which need no comma between them.
+func (c clause) setsEngine() bool {
+	cursor := c.cursor()
+	cursor.Until("engine")
+	return cursor.Accept("engine") && !cursor.AtEnd() && !c.isCheck() && !c.isForeignKey() && c.renamesTable() == nil
+}
+
 func hasUniqueKey(schema *vschema.TableSchema, name string) bool {
 	for _, key := range schema.Keys {
 		if key.Unique && strings.EqualFold(key.Name, name) {

@@ -16,6 +16,11 @@ func (r *request) defineTemporary(ctx context.Context, table *vschema.Table, sql
 	if err := s.Txn.PinTemporary(ctx, shard, s.Settings()); err != nil {
 		return wire.OK{}, err
 	}
+	defer func() {
+		if len(s.Temporary) == 0 {
+			s.Txn.UnpinTemporary()
+		}
+	}()
 	answer := r.send(ctx, []*vschema.Shard{shard}, everywhere(sql))[0]
 	if answer.err != nil {
 		return wire.OK{}, answer.err

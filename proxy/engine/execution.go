@@ -217,6 +217,8 @@ func (x *execution) atomically(steps func() error) error {
 
 func (x *execution) readAccess() txn.Access {
 	switch {
+	case x.plan.CallsStored && x.session.Tablet == vschema.Primary && x.session.Txn.InTransaction():
+		return txn.Write
 	case x.plan.Locks || len(x.plan.Writes) > 0:
 		return txn.Lock
 	case len(x.plan.Reads) == 0:

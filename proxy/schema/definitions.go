@@ -24,6 +24,7 @@ const (
 		FROM information_schema.referential_constraints WHERE constraint_schema = %[1]s AND unique_constraint_schema = %[1]s ORDER BY constraint_name`
 	foreignColumnsQuery = `SELECT table_name, constraint_name, column_name, referenced_column_name
 		FROM information_schema.key_column_usage WHERE table_schema = %s AND referenced_table_name IS NOT NULL ORDER BY ordinal_position`
+	enginesQuery  = `SELECT table_name, engine FROM information_schema.tables WHERE table_schema = %s AND engine <> 'InnoDB'`
 	triggersQuery = `SELECT event_object_table FROM information_schema.triggers WHERE event_object_schema = %s`
 	viewsQuery    = `SELECT table_name, view_definition FROM information_schema.views WHERE table_schema = %s`
 )
@@ -60,6 +61,7 @@ func readDatabase(conn *backend.Conn, name string) (map[string]vschema.Found, er
 		addKeyPart(table, row[1], row[2], row[3], row[4], row[5], row[6])
 	})
 	d.each(triggersQuery, func(table *vschema.TableSchema, _ wire.Row) { table.HasTriggers = true })
+	d.each(enginesQuery, func(table *vschema.TableSchema, row wire.Row) { table.OtherEngine = string(row[1]) })
 	d.each(viewsQuery, func(table *vschema.TableSchema, row wire.Row) {
 		view := &vschema.View{SQL: string(row[1])}
 		for _, column := range table.Columns {
@@ -121,8 +123,8 @@ func (d *database) readForeignKeys() {
 	}
 }
 
-// Describe reads the columns and keys of one table of the connection's database. Unlike
-// information_schema, it sees temporary tables.
+// Describe reads the columns, keys and engine of one table of the connection's database. Unlike
+// information_schema, it sees the columns and keys of temporary tables.
 func Describe(conn *backend.Conn, table string) (*vschema.TableSchema, error) {
 	columns, err := conn.Query("SHOW FULL COLUMNS FROM " + lexer.QuoteName(table))
 	if err != nil {
@@ -132,7 +134,14 @@ func Describe(conn *backend.Conn, table string) (*vschema.TableSchema, error) {
 	if err != nil {
 		return nil, err
 	}
+	engine, err := conn.Query(fmt.Sprintf(enginesQuery+" AND table_name = _utf8mb4 x'%x'", "DATABASE()", table))
+	if err != nil {
+		return nil, err
+	}
 	schema := &vschema.TableSchema{}
+	for _, row := range engine.Rows {
+		schema.OtherEngine = string(row[1])
+	}
 	for _, row := range columns.Rows {
 		schema.Columns = append(schema.Columns, newColumn(row[0], row[1], row[2], row[3], row[5], row[6]))
 	}

@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
@@ -175,5 +176,26 @@ func TestSequenceTable(t *testing.T) {
 		if got, err := step.proxy.NextOfSequence(t.Context(), sequence, step.n); got != step.want || err != nil {
 			t.Fatalf("next is %d (%v), want %d", got, err, step.want)
 		}
+	}
+}
+
+func TestConcurrentInsertsShareReadsOfTheLedger(t *testing.T) {
+	const clients, statements = 16, 100
+	f := newFixture(t, "bigint", "")
+	a := f.proxy()
+	var running sync.WaitGroup
+	for range clients {
+		running.Go(func() {
+			for range statements {
+				if _, err := a.Next(t.Context(), f.table, 1); err != nil {
+					t.Error(err)
+				}
+			}
+		})
+	}
+	running.Wait()
+	f.expectNext(a, 1, clients*statements+1)
+	if reads := a.counter(f.table).readsStarted.Load(); reads > clients*statements/2 {
+		t.Errorf("%d reads of the ledger for %d statements", reads, clients*statements)
 	}
 }

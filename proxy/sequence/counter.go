@@ -30,7 +30,7 @@ type counter struct {
 	readsStarted atomic.Uint64
 	lastRead     uint64
 
-	// source is the table as explicit ids last came with it, first at sourceAt.
+	// source is the table as the latest statement knew it, first at sourceAt.
 	source   *vschema.Table
 	sourceAt time.Time
 	// epoch is the ledger that the rest holds for.
@@ -64,9 +64,9 @@ func (c *counter) next(ctx context.Context, source *vschema.Table, n, largest ui
 		return 0, err
 	}
 	defer c.leave()
+	c.follow(source)
 	// A read that began after this call did has seen every explicit id stored before it.
-	// One for another source may have been of the ledger on a shard that a Reshard has retired.
-	if c.lastRead <= arrived || source != c.source || c.end-c.used < n {
+	if c.lastRead <= arrived || c.end-c.used < n {
 		if err := c.secure(ctx, source, n, largest); err != nil {
 			return 0, err
 		}
@@ -77,6 +77,13 @@ func (c *counter) next(ctx context.Context, source *vschema.Table, n, largest ui
 	first = c.used + 1
 	c.advanceTo(c.used + n)
 	return first, nil
+}
+
+// follow forgets a read for another source, which may have been of the ledger on a shard that a Reshard has retired.
+func (c *counter) follow(source *vschema.Table) {
+	if source != c.source {
+		c.source, c.sourceAt, c.lastRead = source, time.Now(), 0
+	}
 }
 
 func fits(used, n, largest uint64) bool { return used <= largest && n <= largest-used }
@@ -131,10 +138,8 @@ func (c *counter) observe(ctx context.Context, source *vschema.Table, highest ui
 		return err
 	}
 	defer c.leave()
+	c.follow(source)
 	// DDL through any proxy brings a new source, and may restart the ledger a moment later.
-	if source != c.source {
-		c.source, c.sourceAt = source, time.Now()
-	}
 	if highest > c.safe || time.Since(c.sourceAt) < restAfter || time.Since(c.readAt) > restAfter {
 		if err := c.raiseFloor(ctx, source, highest); err != nil {
 			return err

@@ -23,6 +23,8 @@ type branch struct {
 	// access is the strongest so far.
 	access Access
 	holds  int
+	// reachedTables is false while every statement has failed for a missing table, as at a workflow's fence.
+	reachedTables bool
 	// marks has, for each savepoint set on the shard, the serial of the client's latest at the time.
 	marks []uint64
 	// err is the outcome of the last step.
@@ -110,6 +112,7 @@ func (b *branch) send(statements []string) int {
 func (b *branch) examine() *failure {
 	_ = b.conn.Discard() // Broken tells
 	err := b.conn.TakeError()
+	b.reachedTables = b.reachedTables || !hasCode(err, mysql.ER_NO_SUCH_TABLE)
 	if hasCode(err, mysql.ER_LOCK_DEADLOCK, mysql.ER_XA_RBDEADLOCK) {
 		return &failure{err: errDeadlock(), expected: true}
 	}

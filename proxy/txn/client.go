@@ -2,7 +2,6 @@ package txn
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/switchyard-sql/switchyard/proxy/backend"
@@ -126,7 +125,7 @@ func (c *Client) acquire(ctx context.Context, want backend.Want) (conn *backend.
 func (c *Client) branch(ctx context.Context, t *transaction, want backend.Want) (*branch, error) {
 	b := t.find(want.Shard, want.Tablet)
 	if b != nil && !sameServer(b.shard, want.Shard) {
-		t.fail(&failure{err: errRolledBack(fmt.Errorf("shard %s has a new primary", b.shard))})
+		t.fail(&failure{err: errRolledBack(errNewPrimary(b.shard))})
 	}
 	if t.failure != nil {
 		return nil, t.failure.err

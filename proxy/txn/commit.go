@@ -2,10 +2,13 @@ package txn
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/switchyard-sql/switchyard/vschema"
 )
 
 // outcomePatience is how long a client waits for us to find out how its commit ended.
@@ -39,12 +42,22 @@ func (t *transaction) with(access Access) (branches []*branch) {
 	return branches
 }
 
-// commitBranches commits the branches that only read as well, in case a stored function wrote.
+// commitBranches commits the branches that only read as well, in case one wrote unnoticed.
 // Those that hold locks must be alive before the writes commit, and let go only after.
 func (t *transaction) commitBranches(ctx context.Context) error {
-	writers, lockers, readers := t.with(Write), t.with(Lock), t.with(Read)
-	if len(writers) == 0 || t.effective.ReadOnly {
+	if t.effective.ReadOnly {
 		conclude(commitAtOnce, t.branches...) // there is nothing to lose
+		return nil
+	}
+	if err := t.checkTopology(); err != nil {
+		return t.giveUp(err)
+	}
+	if len(t.branches) == 1 && t.branches[0].tablet == vschema.Primary {
+		return commitOne(t.branches[0], nil)
+	}
+	writers, lockers, readers := t.with(Write), t.with(Lock), t.with(Read)
+	if len(writers) == 0 {
+		conclude(commitAtOnce, t.branches...)
 		return nil
 	}
 	if err := advance(ping, lockers...); err != nil {
@@ -61,6 +74,42 @@ func (t *transaction) commitBranches(ctx context.Context) error {
 		return err
 	}
 	conclude(commitAtOnce, lockers...)
+	return nil
+}
+
+// checkTopology fails if writes or locks lie on a server that is no longer their shard's primary.
+// A Reshard waits for such transactions, so it only leaves behind branches that met its fence.
+// Those hold nothing, and must not decide the commit.
+func (t *transaction) checkTopology() error {
+	schema := t.coordinator.VSchema()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, b := range t.branches {
+		if b.access < Lock || b.tablet != vschema.Primary {
+			continue
+		}
+		switch now := shardIn(schema, b.shard); {
+		case now != nil && sameServer(b.shard, now):
+		case !b.reachedTables:
+			b.access = Read
+		case now == nil:
+			return fmt.Errorf("shard %s no longer exists", b.shard)
+		default:
+			return errNewPrimary(b.shard)
+		}
+	}
+	return nil
+}
+
+// shardIn finds a shard in another topology, or returns nil.
+func shardIn(schema *vschema.VSchema, shard *vschema.Shard) *vschema.Shard {
+	if keyspace := schema.Keyspaces[shard.Keyspace]; keyspace != nil {
+		for _, other := range keyspace.Shards {
+			if sameShard(other, shard) {
+				return other
+			}
+		}
+	}
 	return nil
 }
 

@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/switchyard-sql/switchyard/vschema"
 )
 
 // erLockNowait is missing from go-mysql's list.
@@ -25,6 +27,10 @@ func errOutcomeUnknown(cause error) error {
 		State:   "08007",
 		Message: "The outcome of the commit is unknown; the transaction took effect on all its shards or on none: " + describe(cause),
 	}
+}
+
+func errNewPrimary(shard *vschema.Shard) error {
+	return fmt.Errorf("shard %s has a new primary", shard)
 }
 
 func errNoSavepoint(name string) error {

@@ -13,14 +13,25 @@ import (
 type pin struct {
 	shard *vschema.Shard
 	conn  *backend.Conn
+	// forLocks says that it may hold named locks.
+	forLocks bool
 }
 
 // Pin keeps one connection to the shard's primary for all the client's statements there, until Reset.
+// It is for named locks: MySQL cannot tell us when the last one is released.
 func (c *Client) Pin(ctx context.Context, shard *vschema.Shard, settings *backend.Settings) error {
+	err := c.addPin(ctx, shard, settings)
+	if err == nil {
+		c.pinned(shard).forLocks = true
+	}
+	return err
+}
+
+func (c *Client) addPin(ctx context.Context, shard *vschema.Shard, settings *backend.Settings) error {
 	if c.pinned(shard) != nil {
 		return nil
 	}
-	conn := c.pinBranch(shard)
+	conn := c.pinBranch(shard, true)
 	if conn == nil {
 		var err error
 		if conn, _, err = c.acquire(ctx, backend.Want{Shard: shard, Settings: settings}); err != nil {
@@ -28,21 +39,32 @@ func (c *Client) Pin(ctx context.Context, shard *vschema.Shard, settings *backen
 		}
 	}
 	conn.Detach()
-	c.pins = append(c.pins, pin{shard, conn})
+	c.pins = append(c.pins, pin{shard: shard, conn: conn})
 	return nil
 }
 
 // PinTemporary is Pin for a temporary table. Transactions can use those of one shard, the latest.
 func (c *Client) PinTemporary(ctx context.Context, shard *vschema.Shard, settings *backend.Settings) error {
-	err := c.Pin(ctx, shard, settings)
+	err := c.addPin(ctx, shard, settings)
 	if err == nil {
 		c.temporaryShard = shard
 	}
 	return err
 }
 
-// pinBranch returns the connection that the open transaction has to the shard, or nil.
-func (c *Client) pinBranch(shard *vschema.Shard) *backend.Conn {
+// UnpinTemporary is for a client with no temporary table left. An open transaction keeps its connections until it ends.
+func (c *Client) UnpinTemporary() {
+	c.temporaryShard = nil
+	c.pins = slices.DeleteFunc(c.pins, func(p pin) bool {
+		if !p.forLocks && c.pinBranch(p.shard, false) == nil {
+			p.conn.Release()
+		}
+		return !p.forLocks
+	})
+}
+
+// pinBranch marks and returns the connection that the open transaction has to the shard, or nil.
+func (c *Client) pinBranch(shard *vschema.Shard, pinned bool) *backend.Conn {
 	t := c.current
 	if t == nil {
 		return nil
@@ -53,7 +75,7 @@ func (c *Client) pinBranch(shard *vschema.Shard) *backend.Conn {
 	if b == nil {
 		return nil
 	}
-	b.pinned = true
+	b.pinned = pinned
 	return b.conn
 }
 
