@@ -156,7 +156,9 @@ func (c *tableCheck) checkMove(source, target *vschema.Table) {
 	if source.Schema.HasTriggers {
 		c.refuse(source, "its triggers would fire again for the changes that come back after a switch; drop them, and create them anew after complete")
 	}
-	if len(source.Unenforced()) == 0 {
+	if engine := source.Schema.OtherEngine; engine != "" {
+		c.refuse(source, "it uses the engine %s; convert it to InnoDB", engine)
+	} else if len(source.Unenforced()) == 0 {
 		for _, problem := range target.Unenforced() {
 			c.refuse(target, "%s", problem)
 		}
