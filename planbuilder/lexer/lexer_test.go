@@ -99,6 +99,7 @@ func TestScanningAgainAllocatesNothing(t *testing.T) {
 func FuzzScan(f *testing.F) {
 	f.Add("select 'a\\'' /*!50000 , ? */ from t where a in (1, -2, x'ff') -- c", uint8(0))
 	f.Add("insert into t values (1, \"a\"), (?, default); create trigger t begin end", uint8(3))
+	f.Add("?", uint8(4))
 	f.Fuzz(func(t *testing.T, sql string, modeBits uint8) {
 		mode := lexer.Mode(modeBits)
 		quoted := lexer.AppendString(nil, []byte(sql), mode)

@@ -53,7 +53,6 @@ func (st *Statement) readShape(s *scanner) error {
 				return SyntaxError(st.SQL, t.Start)
 			}
 		}
-		params := 0
 		switch {
 		case t.Kind == End:
 			st.SQL = st.SQL[:end]
@@ -64,7 +63,9 @@ func (st *Statement) readShape(s *scanner) error {
 		case t.Kind == Comment || t.Kind == Hint:
 		case st.Verb == "":
 			st.Verb = verbOf(t)
-		case t.Kind == Param:
+		}
+		params := 0
+		if t.Kind == Param {
 			params = 1
 		}
 		if previous.Kind == Word && t.Is("(") {

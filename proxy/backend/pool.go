@@ -227,9 +227,23 @@ func (c *Conn) clean() bool {
 	c.result.reset()
 	c.reported = nil
 	if c.tainted {
-		c.applied, c.wanted, c.statements, c.tainted = noSettings, noSettings, statementCache{}, false
-		c.write(c.stream.BeginCommand(mysql.COM_RESET_CONNECTION), expected{kind: silentReply})
-		c.Defer(setUp)
+		c.reset()
 	}
 	return c.readSilentReplies() == nil
+}
+
+func (c *Conn) reset() {
+	c.applied, c.wanted, c.statements, c.tainted = noSettings, noSettings, statementCache{}, false
+	c.write(c.stream.BeginCommand(mysql.COM_RESET_CONNECTION), expected{kind: silentReply})
+	c.Defer(setUp)
+}
+
+// Renew makes a connection that has just left the pool as good as new. It declines if work is under way.
+func (c *Conn) Renew() bool {
+	if c.err != nil || c.InTransaction() || !c.replies.empty() || len(c.held) > 0 {
+		return false
+	}
+	defer c.Use(c.wanted)
+	c.reset()
+	return true
 }

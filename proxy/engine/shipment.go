@@ -136,13 +136,18 @@ func (s *shipment) columnDefinition(i int, declared *vschema.Column) string {
 	if !nullable {
 		definition += " not"
 	}
-	if definition += " null"; s.Verbatim && declared.Default != nil && (declared.Class == vschema.ClassText || isNumber(declared)) && !isLarge(declared) {
+	if definition += " null"; s.Verbatim && hasPlainDefault(declared) {
 		definition += " default " + lexer.QuoteString(*declared.Default, 0) // for DEFAULT(column)
 	}
 	if declared.Invisible && s.Verbatim {
 		definition += " invisible"
 	}
 	return definition
+}
+
+// hasPlainDefault leaves out the empty default that information_schema reports for its own numbers.
+func hasPlainDefault(c *vschema.Column) bool {
+	return c.Default != nil && !isLarge(c) && (c.Class == vschema.ClassText || isNumber(c) && *c.Default != "")
 }
 
 func (s *shipment) key(kind string, cells []int) string {

@@ -81,7 +81,7 @@ func (s *Session) AnyShard(ctx context.Context) (*backend.Conn, error) {
 }
 
 func (s *Session) register(h hold) (*backend.Conn, error) {
-	s.refreshVariables(h.conn)
+	s.refreshVariables(h)
 	s.mu.Lock()
 	s.holds = append(s.holds, h)
 	s.mu.Unlock()

@@ -35,9 +35,15 @@ func (s *Session) mentionedVariables() []string {
 
 // refreshVariables has the variables that the statement names set anew, since a trigger or a stored function
 // may have assigned them for another client. MySQL does not report that, unless they use SET.
-func (s *Session) refreshVariables(conn *backend.Conn) {
-	for _, name := range s.mentionedVariables() {
-		conn.Distrust(name)
+func (s *Session) refreshVariables(h hold) {
+	names := s.mentionedVariables()
+	// Only a reset unsets a variable. One that is set to NULL has another type.
+	if slices.ContainsFunc(names, func(name string) bool { return s.settings.Literal(name) == "" }) &&
+		(h.scratch || s.Txn.Unattached()) && h.conn.Renew() {
+		return
+	}
+	for _, name := range names {
+		h.conn.Distrust(name)
 	}
 }
 
