@@ -54,6 +54,7 @@ var sharedRig = harness.Fixture(func(t testing.TB) *rig {
 	for _, s := range []side{r.direct, r.unsharded, r.sharded} {
 		sysbench(t, s, "oltp_read_write", "prepare")
 	}
+	execute(t, "analyze table sbtest1", r.direct, r.unsharded, r.sharded) // MySQL is slow to notice that a table has been filled.
 	r.cluster.ApplyRules(t, "sharded.sbtest1 -> sharded.sbtest1", "unsharded.sbtest1 -> unsharded.sbtest1")
 	return r
 })

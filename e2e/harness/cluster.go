@@ -183,7 +183,7 @@ func (c *Cluster) ApplyRules(t testing.TB, rules ...string) {
 		from, to, _ := strings.Cut(text, "->")
 		list[i] = rule{From: strings.TrimSpace(from), To: strings.Fields(strings.ReplaceAll(to, ",", " "))}
 	}
-	c.Yardctl(t, "ApplyRoutingRules", "--rules", JSON(t, map[string][]rule{"rules": list}))
+	c.Yardctl(t, "ApplyRoutingRules", "--rules-file", WriteFile(t, "rules.json", JSON(t, map[string][]rule{"rules": list})))
 }
 
 // Connect logs in to the cluster's proxy, which it starts if there is none. The database may be empty.
