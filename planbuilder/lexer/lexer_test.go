@@ -88,6 +88,17 @@ func TestSplit(t *testing.T) {
 	}
 }
 
+func TestTwoMinusSignsStayWhatTheyWere(t *testing.T) {
+	for sql, want := range map[string]string{"do 5--;": "do 5--", "do 5--/*!50000 1*/": "do 5- - 1"} {
+		if got := string(scan(t, sql, 0).SQL); got != want {
+			t.Errorf("%q is read as %q, want %q", sql, got, want)
+		}
+	}
+	if err := new(lexer.Statement).Scan([]byte("do 5--;/**/"), 0); err == nil {
+		t.Error("a statement may not end in two minus signs")
+	}
+}
+
 func TestScanningAgainAllocatesNothing(t *testing.T) {
 	sql := []byte("select c from sbtest1 where id = 5 and k in (1, 2) /* trace */")
 	statement := scan(t, string(sql), 0)
@@ -100,6 +111,7 @@ func FuzzScan(f *testing.F) {
 	f.Add("select 'a\\'' /*!50000 , ? */ from t where a in (1, -2, x'ff') -- c", uint8(0))
 	f.Add("insert into t values (1, \"a\"), (?, default); create trigger t begin end", uint8(3))
 	f.Add("?", uint8(4))
+	f.Add("--;", uint8(0))
 	f.Fuzz(func(t *testing.T, sql string, modeBits uint8) {
 		mode := lexer.Mode(modeBits)
 		quoted := lexer.AppendString(nil, []byte(sql), mode)

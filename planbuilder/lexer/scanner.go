@@ -336,6 +336,9 @@ func withoutConditionals(sql []byte, mode Mode) []byte {
 		case Comment:
 			plain = append(plain, ' ')
 		default:
+			if t.Is("-") && bytes.HasSuffix(plain, t.Text) {
+				plain = append(plain, ' ') // A space after both would start a comment.
+			}
 			plain = append(plain, t.Text...)
 		}
 	}

@@ -32,6 +32,7 @@ type Statement struct {
 
 // Scan reads one statement.
 func (st *Statement) Scan(sql []byte, mode Mode) error {
+	sql = bytes.TrimRight(sql, "; \t\n\v\f\r") // as MySQL does, so that "--;" starts a comment
 	*st = Statement{SQL: sql, Mode: mode, Shape: st.Shape[:0], Slots: st.Slots[:0]}
 	s := scanner{sql: sql, mode: mode}
 	if err := st.readShape(&s); err != nil {
@@ -54,6 +55,8 @@ func (st *Statement) readShape(s *scanner) error {
 			}
 		}
 		switch {
+		case t.Kind == End && previous.Is("-") && bytes.HasSuffix(st.SQL[:end], []byte("--")): // Cut off here, they would pass for a comment.
+			return SyntaxError(st.SQL, end)
 		case t.Kind == End:
 			st.SQL = st.SQL[:end]
 			st.Shape = append(st.Shape, st.SQL[copied:]...)
