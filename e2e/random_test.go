@@ -37,15 +37,20 @@ func TestRandomQueries(t *testing.T) {
 	t.Parallel()
 	keyspaces := randomKeyspaces(t, true)
 	pair := keyspaces["main"].Compare(t)
+	loadRandomTables(t, keyspaces, pair)
+	run := randomRun{got: pair.Proxy, want: pair.Oracle, twins: []*harness.Conn{randomTwin(t), randomDatabase(t, randsql.Table.CreateKeyless)}}
+	randomLoad(t, run.twins...)
+	run.compare(t, randsql.Reads, *randomQueries)
+}
+
+func loadRandomTables(t *testing.T, keyspaces map[string]*harness.Keyspace, pair harness.Pair) {
+	t.Helper()
 	for _, table := range randsql.Tables {
 		if insert := table.Insert(); insert != "" {
 			// Another connection, since one that has written a table does not read its copies.
 			harness.Pair{Proxy: keyspaces[table.Keyspace].Connect(t), Oracle: pair.Oracle}.Check(t, insert)
 		}
 	}
-	run := randomRun{got: pair.Proxy, want: pair.Oracle, twins: []*harness.Conn{randomTwin(t), randomDatabase(t, randsql.Table.CreateKeyless)}}
-	randomLoad(t, run.twins...)
-	run.compare(t, randsql.Reads, *randomQueries)
 }
 
 func TestRandomWrites(t *testing.T) {

@@ -139,7 +139,7 @@ func (e emitter) block(blk *block) plan.Template {
 	default:
 		text = e.selection(blk, "", nil)
 	}
-	text = text.Join(e.orderBy(blk.orderBy), e.limit(blk.limit))
+	text = text.Join(e.orderBy(blk, blk.orderBy), e.limit(blk.limit))
 	if !blk.wrapper {
 		text = text.Join(e.lock(blk))
 	}
@@ -217,8 +217,16 @@ func (e emitter) key(k key) plan.Template {
 	return text
 }
 
-func (e emitter) orderBy(keys []key) plan.Template {
-	return listed(" order by ", ", ", mapped(keys, e.key))
+func (e emitter) orderBy(blk *block, keys []key) plan.Template {
+	return orderClause(blk, mapped(keys, e.key))
+}
+
+// orderClause makes MySQL sort after a LATERAL join. Left alone, it may sort and limit the table before it, and lose rows.
+func orderClause(blk *block, terms []plan.Template) plan.Template {
+	if blk.limit != nil && len(terms) > 0 && slices.ContainsFunc(blk.sources, func(s *source) bool { return s.lateral }) {
+		terms = append(slices.Clip(terms), plan.Text("rand()")) // It only breaks ties.
+	}
+	return listed(" order by ", ", ", terms)
 }
 
 func (e emitter) limit(limit *sqlparser.Limit) plan.Template {

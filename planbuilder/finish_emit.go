@@ -46,12 +46,7 @@ func (f *finisher) fromWhere(blk *block) plan.Template {
 	if len(l.parts) == 0 {
 		return listed(" from dual where ", " and ", f.terms(l))
 	}
-	tables := f.tables(l)
-	// With just one table before a LATERAL, MySQL applies the LIMIT to that table's rows, ahead of the join.
-	if blk.limit != nil && slices.ContainsFunc(l.parts, func(p *part) bool { return p.route == nil && p.entry.source != nil && p.entry.source.lateral }) {
-		tables = innerJoin(tables, plan.Text("(select 1 union all select 1 limit 1) as _one_row"))
-	}
-	return sql(" from %", tables).Join(listed(" where ", " and ", f.terms(l)))
+	return sql(" from %", f.tables(l)).Join(listed(" where ", " and ", f.terms(l)))
 }
 
 func (f *finisher) terms(l *layout) []plan.Template {

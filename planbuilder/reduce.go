@@ -223,7 +223,7 @@ func (f *finisher) inputQuery(in *input, r *route, terms []plan.Template) plan.T
 		text = text.Join(f.grouping(in, e))
 	case in.topN:
 		order := slices.DeleteFunc(slices.Clone(in.block.orderBy), func(k key) bool { return len(f.inspect(k.expr).sources) == 0 })
-		text = text.Join(e.orderBy(mapped(order, func(k key) key { return key{expr: k.expr, desc: k.desc} })), e.shardLimit(in.block))
+		text = text.Join(e.orderBy(in.block, mapped(order, func(k key) key { return key{expr: k.expr, desc: k.desc} })), e.shardLimit(in.block))
 	}
 	return text.Join(e.lock(in.block))
 }

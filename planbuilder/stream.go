@@ -118,7 +118,7 @@ func (b *builder) sortedRoute(blk *block, amongOthers bool) (route *plan.Route, 
 	if blk.distinct && slices.ContainsFunc(order, isUnlisted) || slices.ContainsFunc(order, func(k key) bool { return !add(k) }) {
 		return nil, nil, false
 	}
-	text := s.selection(blk, "", s.hidden).Join(listed(" order by ", ", ", s.orderBy), s.shardLimit(blk), s.lock(blk))
+	text := s.selection(blk, "", s.hidden).Join(orderClause(blk, s.orderBy), s.shardLimit(blk), s.lock(blk))
 	return b.wireup(r, best, text), s.keys, distinct
 }
 
