@@ -8,11 +8,12 @@ import (
 
 	"github.com/switchyard-sql/switchyard/routing"
 	"github.com/switchyard-sql/switchyard/topo"
+	"github.com/switchyard-sql/switchyard/topo/sandbox/testkit"
 )
 
 func emptyStore(t *testing.T) *topo.Store {
 	store, err := topo.Open(topo.Options{Endpoints: []string{startEtcd(t).Addr}})
-	check(t, err)
+	testkit.Check(t, err)
 	t.Cleanup(func() { _ = store.Close() })
 	return store
 }
@@ -25,17 +26,17 @@ func TestHistoryKeepsTheLastVersions(t *testing.T) {
 			change.ByHand = i != 53
 			return nil
 		})
-		check(t, err)
+		testkit.Check(t, err)
 	}
 	snapshot, err := store.Load(t.Context())
-	check(t, err)
+	testkit.Check(t, err)
 	versions, err := store.History(t.Context(), snapshot, topo.TableRules)
-	if check(t, err); len(versions) != 51 {
+	if testkit.Check(t, err); len(versions) != 51 {
 		t.Fatalf("got %d versions, want the present one and 50 more", len(versions))
 	}
 	for age, version := range versions {
 		var rules routing.Document
-		check(t, json.Unmarshal(version.Document, &rules))
+		testkit.Check(t, json.Unmarshal(version.Document, &rules))
 		if rules.Rules[0].FromTable != fmt.Sprint("t", 54-age) || version.ReplacedByWorkflow != (age == 2) {
 			t.Errorf("version %d is %s, replaced by a workflow: %t", age, version.Document, version.ReplacedByWorkflow)
 		}
@@ -51,11 +52,11 @@ func TestRestoreTakesManyKeyspacesInTheirOrder(t *testing.T) {
 		backup.Documents["keyspaces/"+name] = fmt.Appendf(nil, `{"shards": {"-": {"primary": "db:3306", "database": %q}}}`, name)
 	}
 	_, err := store.Update(t.Context(), func(change *topo.Change) error { return change.Restore(backup) })
-	check(t, err)
+	testkit.Check(t, err)
 	snapshot, err := store.Load(t.Context())
-	check(t, err)
+	testkit.Check(t, err)
 	again, err := store.Export(t.Context(), snapshot)
-	if check(t, err); !slices.Equal(again.Keyspaces, backup.Keyspaces) {
+	if testkit.Check(t, err); !slices.Equal(again.Keyspaces, backup.Keyspaces) {
 		t.Errorf("the keyspaces came back as %v", again.Keyspaces)
 	}
 }

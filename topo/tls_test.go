@@ -14,6 +14,7 @@ import (
 
 	"github.com/switchyard-sql/switchyard/topo"
 	"github.com/switchyard-sql/switchyard/topo/sandbox"
+	"github.com/switchyard-sql/switchyard/topo/sandbox/testkit"
 )
 
 func TestTLS(t *testing.T) {
@@ -21,17 +22,17 @@ func TestTLS(t *testing.T) {
 	donor := httptest.NewTLSServer(http.NotFoundHandler()) // for its certificate, which names 127.0.0.1
 	donor.Close()
 	key, err := x509.MarshalPKCS8PrivateKey(donor.TLS.Certificates[0].PrivateKey)
-	check(t, err)
+	testkit.Check(t, err)
 	file := filepath.Join(t.TempDir(), "server.pem")
-	check(t, os.WriteFile(file, append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: donor.Certificate().Raw}),
+	testkit.Check(t, os.WriteFile(file, append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: donor.Certificate().Raw}),
 		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...), 0o600))
 
 	addr, err := sandbox.FreeAddr()
-	check(t, err)
+	testkit.Check(t, err)
 	trusted := x509.NewCertPool()
 	trusted.AddCert(donor.Certificate())
 	peer, err := sandbox.FreeAddr()
-	check(t, err)
+	testkit.Check(t, err)
 	etcd, err := sandbox.Start(t.Context(), sandbox.Command{
 		Path: "etcd", LogFile: file + ".log",
 		Args: []string{
@@ -46,7 +47,7 @@ func TestTLS(t *testing.T) {
 			return conn.Close()
 		},
 	})
-	check(t, err)
+	testkit.Check(t, err)
 	defer etcd.Kill()
 	update(t, open(t, topo.Options{Endpoints: []string{addr}, TLS: &tls.Config{RootCAs: trusted}}), addRule("a"))
 

@@ -18,30 +18,15 @@ import (
 	"github.com/switchyard-sql/switchyard/routing"
 	"github.com/switchyard-sql/switchyard/topo"
 	"github.com/switchyard-sql/switchyard/topo/sandbox"
+	"github.com/switchyard-sql/switchyard/topo/sandbox/testkit"
 	"github.com/switchyard-sql/switchyard/vschema"
 )
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(30 * time.Second); !holds(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("timed out waiting until %s", what)
-		}
-	}
-}
 
 func startEtcd(t *testing.T) *sandbox.Etcd {
 	t.Helper()
 	t.Parallel()
 	etcd, err := sandbox.StartEtcd(t.Context())
-	check(t, err)
+	testkit.Check(t, err)
 	t.Cleanup(etcd.Close)
 	return etcd
 }
@@ -57,7 +42,7 @@ func etcdctl(t *testing.T, etcd *sandbox.Etcd, args ...string) {
 func open(t *testing.T, options topo.Options) *topo.Store {
 	t.Helper()
 	store, err := topo.Open(options)
-	check(t, err)
+	testkit.Check(t, err)
 	t.Cleanup(func() { _ = store.Close() })
 	return store
 }
@@ -70,7 +55,7 @@ func connect(t *testing.T, etcd *sandbox.Etcd) *topo.Store {
 func update(t *testing.T, store *topo.Store, edit func(*topo.Change)) int64 {
 	t.Helper()
 	revision, err := store.Update(t.Context(), func(change *topo.Change) error { edit(change); return nil })
-	check(t, err)
+	testkit.Check(t, err)
 	return revision
 }
 
@@ -89,7 +74,7 @@ func addRule(from string, to ...string) func(*topo.Change) {
 func load(t *testing.T, store *topo.Store) *topo.Snapshot {
 	t.Helper()
 	snapshot, err := store.Load(t.Context())
-	check(t, err)
+	testkit.Check(t, err)
 	return snapshot
 }
 
@@ -116,7 +101,7 @@ func follow(t *testing.T, store *topo.Store, name string) *follower {
 		return err
 	}
 	running.Go(func() { store.Follow(ctx, topo.Follower{Name: name, Serve: serve, Log: slog.New(slog.DiscardHandler)}) })
-	eventually(t, name+" serves", func() bool { return f.serving.Load() != nil })
+	testkit.Eventually(t, name+" serves", func() bool { return f.serving.Load() != nil })
 	return f
 }
 
@@ -125,7 +110,7 @@ func await(t *testing.T, store *topo.Store, revision int64, limit time.Duration)
 	ctx, cancel := context.WithTimeout(t.Context(), limit)
 	defer cancel()
 	uptake, err := store.Await(ctx, revision)
-	check(t, err)
+	testkit.Check(t, err)
 	return uptake
 }
 
@@ -182,7 +167,7 @@ func TestAwaitNamesProxiesThatDoNotAnswer(t *testing.T) {
 	quick, slow := follow(t, store, "quick"), follow(t, store, "slow")
 	slow.gate.Lock()
 	revision := update(t, store, addRule("a"))
-	eventually(t, "quick has answered", func() bool { return await(t, store, revision, 50*time.Millisecond).Serving == 1 })
+	testkit.Eventually(t, "quick has answered", func() bool { return await(t, store, revision, 50*time.Millisecond).Serving == 1 })
 	if uptake := await(t, store, revision, 50*time.Millisecond); fmt.Sprint(uptake.Err()) != "these proxies did not answer: slow" {
 		t.Errorf("got %+v", uptake)
 	}
@@ -212,11 +197,11 @@ func TestFollowSurvivesRestartAndCompaction(t *testing.T) {
 	proxy := follow(t, connect(t, etcd), "proxy")
 	await(t, store, update(t, store, addRule("a")), time.Minute)
 
-	check(t, etcd.Restart(t.Context()))
+	testkit.Check(t, etcd.Restart(t.Context()))
 	update(t, store, addRule("b"))
 	etcdctl(t, etcd, "compact", fmt.Sprint(update(t, store, addRule("c"))))
-	eventually(t, "all rules are served", func() bool { return len(proxy.serving.Load().Rules.Rules) == 3 })
-	eventually(t, "the proxy is listed", func() bool { return await(t, store, load(t, store).Revision, time.Second).Serving == 1 })
+	testkit.Eventually(t, "all rules are served", func() bool { return len(proxy.serving.Load().Rules.Rules) == 3 })
+	testkit.Eventually(t, "the proxy is listed", func() bool { return await(t, store, load(t, store).Revision, time.Second).Serving == 1 })
 }
 
 func TestDamagedDocumentIsNotServedAndCanBeReplaced(t *testing.T) {
@@ -256,18 +241,18 @@ func TestEmbedded(t *testing.T) {
 		var ids []string
 		for range 2 {
 			server, err := topo.StartEmbedded(t.Context(), dir)
-			check(t, err)
+			testkit.Check(t, err)
 			if _, err := topo.StartEmbedded(t.Context(), dir); err == nil || !strings.Contains(err.Error(), "another proxy uses") {
 				t.Errorf("a second server: %v", err)
 			}
 			store := open(t, topo.Options{DataDir: dir})
 			id, err := store.ClusterID(t.Context())
-			check(t, errors.Join(err, store.Close()))
+			testkit.Check(t, errors.Join(err, store.Close()))
 			ids = append(ids, id)
 			server.Close()
 		}
 		info, err := os.Stat(filepath.Join(dir, "etcd"))
-		check(t, err)
+		testkit.Check(t, err)
 		if ids[0] != ids[1] || info.Mode().Perm() != 0o700 {
 			t.Errorf("cluster ids %v, directory mode %v", ids, info.Mode())
 		}

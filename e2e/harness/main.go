@@ -18,9 +18,9 @@ import (
 	"slices"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/switchyard-sql/switchyard/topo/sandbox"
+	"github.com/switchyard-sql/switchyard/topo/sandbox/testkit"
 )
 
 // suite is what lives as long as the test binary.
@@ -97,13 +97,11 @@ var Root = sync.OnceValue(func() string {
 	return dir
 })
 
-// Check ends the test on an error.
-func Check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+// The assertions that all tests share.
+var (
+	Check      = testkit.Check
+	Eventually = testkit.Eventually
+)
 
 // ReadFile returns the text of a file, named from the top of the checkout.
 func ReadFile(t testing.TB, path string) string {
@@ -121,16 +119,6 @@ func WriteFile(t testing.TB, name, text string) string {
 	path := filepath.Join(dir, name)
 	Check(t, os.WriteFile(path, []byte(text), 0o600))
 	return path
-}
-
-// Eventually waits until holds returns true. The wait is long, so that a busy machine fails no test.
-func Eventually(t testing.TB, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("timed out waiting until %s", what)
-		}
-	}
 }
 
 // Fixture returns a function that sets something up for its first caller and hands it to all later ones.

@@ -11,12 +11,13 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/switchyard-sql/switchyard/proxy/wire"
+	"github.com/switchyard-sql/switchyard/topo/sandbox/testkit"
 )
 
 func TestBinaryRowsDecodeToTheSameText(t *testing.T) {
 	c := get(t, newPools(t, 1), nil)
 	defer c.Release()
-	check(t, c.Send(Request{SQL: []byte("select * from every"), Binary: true}))
+	testkit.Check(t, c.Send(Request{SQL: []byte("select * from every"), Binary: true}))
 	expect(t, c, "select * from every", receive(t, c))
 }
 
@@ -26,9 +27,9 @@ func TestPipelinedRequestsKeepTheirOrderAndSettings(t *testing.T) {
 	// Each new statement must be prepared behind replies that are still unread.
 	for i := range 4 {
 		c.Use(noSettings.With("@n", fmt.Sprint(i)))
-		check(t, c.Send(Request{SQL: []byte("select @n")}))
-		check(t, c.Send(Request{SQL: fmt.Appendf(nil, "select @n + ? + %d", i), Params: []wire.Param{wire.IntParam(10)}, Binary: true}))
-		check(t, c.Send(Request{SQL: []byte("select * from missing"), Binary: true}))
+		testkit.Check(t, c.Send(Request{SQL: []byte("select @n")}))
+		testkit.Check(t, c.Send(Request{SQL: fmt.Appendf(nil, "select @n + ? + %d", i), Params: []wire.Param{wire.IntParam(10)}, Binary: true}))
+		testkit.Check(t, c.Send(Request{SQL: []byte("select * from missing"), Binary: true}))
 		c.Defer("do 1")
 	}
 	for i := range 4 {
@@ -46,7 +47,7 @@ func TestStatementsStayPreparedWithinABound(t *testing.T) {
 	defer c.Release()
 	for i := range maxStatements + 5 {
 		for _, sql := range []string{"select 'hot'", fmt.Sprint("select ", i)} {
-			check(t, c.Send(Request{SQL: []byte(sql), Binary: true}))
+			testkit.Check(t, c.Send(Request{SQL: []byte(sql), Binary: true}))
 			receive(t, c)
 		}
 	}
@@ -59,7 +60,7 @@ func TestPreparedStatementIsNotSharedAcrossCollations(t *testing.T) {
 	defer c.Release()
 	for collation, want := range map[string]string{"'utf8mb4_general_ci'": "1", "'utf8mb4_bin'": "0"} {
 		c.Use(noSettings.With("collation_connection", collation))
-		check(t, c.Send(Request{SQL: []byte("select 'q' = 'Q'"), Binary: true}))
+		testkit.Check(t, c.Send(Request{SQL: []byte("select 'q' = 'Q'"), Binary: true}))
 		if got := receive(t, c); got != want {
 			t.Errorf("under %s: got %s, want %s", collation, got, want)
 		}
@@ -93,17 +94,17 @@ func TestClosingAnEndlessResultKeepsTheTransaction(t *testing.T) {
 	defer c.Release()
 	c.Defer("begin")
 	c.Defer("insert into item values (2)")
-	check(t, c.Send(Request{SQL: []byte("with recursive n (i) as (select 1 union all select i + 1 from n where i < 5000) select 1 from n a, n b, n c")}))
+	testkit.Check(t, c.Send(Request{SQL: []byte("with recursive n (i) as (select 1 union all select i + 1 from n where i < 5000) select 1 from n a, n b, n c")}))
 	result, err := c.Receive()
-	check(t, err)
-	check(t, result.Close())
+	testkit.Check(t, err)
+	testkit.Check(t, result.Close())
 	expect(t, c, "select id from item where id = 2", "2")
 }
 
 func TestServersThatAreNotMySQL(t *testing.T) {
 	for name, greeting := range map[string]string{"silent": "", "short": "\x01\x00\x00\x00\x0a", "empty": "\x00\x00\x00\x00"} {
 		listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
-		check(t, err)
+		testkit.Check(t, err)
 		go func() {
 			if conn, err := listener.Accept(); err == nil {
 				_, _ = conn.Write([]byte(greeting))
@@ -115,13 +116,13 @@ func TestServersThatAreNotMySQL(t *testing.T) {
 		if _, err := Dial(t.Context(), Config{Timeout: 100 * time.Millisecond}, address); err == nil || !strings.Contains(err.Error(), address) {
 			t.Errorf("%s: got %v, want an error that names the server", name, err)
 		}
-		check(t, listener.Close())
+		testkit.Check(t, listener.Close())
 	}
 }
 
 func TestInterruptEndsTheWait(t *testing.T) {
 	c, err := DialShard(t.Context(), testConfig, testShard)
-	check(t, err)
+	testkit.Check(t, err)
 	defer c.Close()
 	time.AfterFunc(10*time.Millisecond, c.Interrupt)
 	if _, err := c.Exec("do sleep(600)"); !errors.Is(err, ErrLost) || !strings.Contains(err.Error(), "shop/-80") {

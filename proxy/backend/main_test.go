@@ -8,6 +8,7 @@ import (
 
 	"github.com/switchyard-sql/switchyard/proxy/wire"
 	"github.com/switchyard-sql/switchyard/topo/sandbox"
+	"github.com/switchyard-sql/switchyard/topo/sandbox/testkit"
 	"github.com/switchyard-sql/switchyard/vschema"
 )
 
@@ -40,13 +41,6 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func newPools(t testing.TB, size int) *Pools {
 	config := testConfig
 	config.PoolSize = size
@@ -58,7 +52,7 @@ func newPools(t testing.TB, size int) *Pools {
 func get(t testing.TB, pools *Pools, settings *Settings) *Conn {
 	t.Helper()
 	c, err := pools.Get(t.Context(), Want{Shard: testShard, Settings: settings})
-	check(t, err)
+	testkit.Check(t, err)
 	return c
 }
 
@@ -66,10 +60,10 @@ func get(t testing.TB, pools *Pools, settings *Settings) *Conn {
 func receive(t testing.TB, c *Conn) string {
 	t.Helper()
 	result, err := c.Receive()
-	check(t, err)
+	testkit.Check(t, err)
 	var table wire.Table
 	_, err = result.CopyRows(&table)
-	check(t, err)
+	testkit.Check(t, err)
 	rows := make([]string, len(table.Rows))
 	for i, row := range table.Rows {
 		cells := make([]string, len(row))
@@ -85,7 +79,7 @@ func receive(t testing.TB, c *Conn) string {
 
 func expect(t testing.TB, c *Conn, sql, want string) {
 	t.Helper()
-	check(t, c.Send(Request{SQL: []byte(sql)}))
+	testkit.Check(t, c.Send(Request{SQL: []byte(sql)}))
 	if got := receive(t, c); got != want {
 		t.Errorf("%s: got %q, want %q", sql, got, want)
 	}

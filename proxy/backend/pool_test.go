@@ -5,6 +5,8 @@ import (
 	"errors"
 	"testing"
 	"time"
+
+	"github.com/switchyard-sql/switchyard/topo/sandbox/testkit"
 )
 
 func TestReleaseLeavesNothingForTheNextClient(t *testing.T) {
@@ -21,7 +23,7 @@ func TestReleaseLeavesNothingForTheNextClient(t *testing.T) {
 		{"begin", false},
 	} {
 		first := get(t, pools, noSettings.With("character_set_results", "'latin1'").With("@mine", "1").With("foreign_key_checks", "0"))
-		check(t, first.Send(Request{SQL: []byte(c.sql)}))
+		testkit.Check(t, first.Send(Request{SQL: []byte(c.sql)}))
 		first.Release() // with its reply unread
 		second := get(t, pools, nil)
 		expect(t, second, "select @left, @mine, @@time_zone, @@foreign_key_checks, @@character_set_results, count(*) from every", "NULL NULL SYSTEM 1 utf8mb4 3")
@@ -37,7 +39,7 @@ func TestStatementsStayPreparedAcrossTransactions(t *testing.T) {
 	for range 3 {
 		c := get(t, pools, nil)
 		expect(t, c, "begin", "")
-		check(t, c.Send(Request{SQL: []byte("select 1"), Binary: true}))
+		testkit.Check(t, c.Send(Request{SQL: []byte("select 1"), Binary: true}))
 		receive(t, c)
 		expect(t, c, "commit", "")
 		c.Release()
@@ -57,7 +59,7 @@ func TestFullPoolWaitsUnlessOverdrawn(t *testing.T) {
 	}
 	for _, want := range []Want{{Shard: testShard, Overdraw: true}, {Shard: testShard, Reserved: true}} {
 		c, err := pools.Get(t.Context(), want)
-		check(t, err)
+		testkit.Check(t, err)
 		c.Release()
 	}
 	time.AfterFunc(10*time.Millisecond, held.Release)

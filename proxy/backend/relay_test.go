@@ -11,6 +11,7 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/switchyard-sql/switchyard/proxy/wire"
+	"github.com/switchyard-sql/switchyard/topo/sandbox/testkit"
 )
 
 type anyone struct{}
@@ -33,7 +34,7 @@ var ping = []byte{1, 0, 0, 0, mysql.COM_PING}
 func loggedInClient(t *testing.T) (*wire.Client, farEnd) {
 	t.Helper()
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
-	check(t, err)
+	testkit.Check(t, err)
 	defer listener.Close()
 	far := make(chan *client.Conn, 1)
 	go func() {
@@ -41,13 +42,13 @@ func loggedInClient(t *testing.T) (*wire.Client, farEnd) {
 		far <- conn
 	}()
 	conn, err := listener.AcceptTCP()
-	check(t, err)
+	testkit.Check(t, err)
 	socket, err := wire.NewSocket(conn)
-	check(t, err)
+	testkit.Check(t, err)
 	gate, err := wire.NewGate("8.4.0", nil, 1<<20)
-	check(t, err)
+	testkit.Check(t, err)
 	near, err := gate.Accept(socket, 7, anyone{})
-	check(t, err)
+	testkit.Check(t, err)
 	other := <-far
 	t.Cleanup(func() { _, _ = near.Close(), other.Close() })
 	return near, farEnd{other.Conn.Conn, wire.NewStream(other.Conn.Conn, 1<<10, 1<<20)}
@@ -55,14 +56,14 @@ func loggedInClient(t *testing.T) (*wire.Client, farEnd) {
 
 // deliver ends the result and hands its packets to visit, as the client gets them.
 func deliver(t *testing.T, near *wire.Client, far farEnd, visit func([]byte)) {
-	check(t, near.Finish(wire.OK{}))
+	testkit.Check(t, near.Finish(wire.OK{}))
 	_, err := far.Write(ping)
-	check(t, err)
+	testkit.Check(t, err)
 	_, _, err = near.ReadCommand()
-	check(t, err)
+	testkit.Check(t, err)
 	for {
 		packet, err := far.ReadPacket()
-		if check(t, err); wire.IsEnd(packet) {
+		if testkit.Check(t, err); wire.IsEnd(packet) {
 			return
 		}
 		visit(packet)
@@ -74,14 +75,14 @@ type decoding struct{ wire.Sink }
 
 func relay(t *testing.T, pools *Pools, settings *Settings, request Request, names Renames, out wire.Sink) {
 	c, err := pools.Get(t.Context(), Want{Shard: testShard, Settings: settings})
-	check(t, err)
+	testkit.Check(t, err)
 	defer c.Release()
-	check(t, c.Send(request))
+	testkit.Check(t, c.Send(request))
 	result, err := c.Receive()
-	check(t, err)
-	check(t, result.CopyHeader(out, names))
+	testkit.Check(t, err)
+	testkit.Check(t, result.CopyHeader(out, names))
 	_, err = result.CopyRows(out)
-	check(t, err)
+	testkit.Check(t, err)
 }
 
 func TestDecodedRowsEncodeToTheServersOwnBytes(t *testing.T) {

@@ -15,6 +15,7 @@ import (
 	"github.com/switchyard-sql/switchyard/routing"
 	"github.com/switchyard-sql/switchyard/topo"
 	"github.com/switchyard-sql/switchyard/topo/sandbox"
+	"github.com/switchyard-sql/switchyard/topo/sandbox/testkit"
 	"github.com/switchyard-sql/switchyard/vschema"
 )
 
@@ -37,21 +38,7 @@ func TestMain(m *testing.M) {
 	os.Exit(code)
 }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(45 * time.Second); !holds(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("timed out waiting until %s", what)
-		}
-	}
-}
+const longerThanAPoll = 45 * time.Second
 
 // cluster has one keyspace, ks, with the shards -80 and 80-. Its table t is sharded by id.
 type cluster struct {
@@ -63,18 +50,18 @@ type cluster struct {
 func newCluster(t *testing.T, second *sandbox.MySQL, ddl string) *cluster {
 	t.Helper()
 	store, err := topo.Open(topo.Options{Endpoints: []string{etcd.Addr}, Prefix: t.Name()})
-	check(t, err)
+	testkit.Check(t, err)
 	t.Cleanup(func() { _ = store.Close() })
 	c := &cluster{T: t, store: store, servers: [2]*sandbox.MySQL{shared, second}}
 	layout := vschema.KeyspaceDocument{Shards: map[string]vschema.ShardDocument{}}
 	for i, name := range []string{"-80", "80-"} {
-		check(t, c.servers[i].Exec(t.Context(), "", "create database "+c.database(i)))
+		testkit.Check(t, c.servers[i].Exec(t.Context(), "", "create database "+c.database(i)))
 		c.exec(i, ddl)
 		layout.Shards[name] = vschema.ShardDocument{Primary: c.servers[i].Addr, Database: c.database(i)}
 	}
 	document, err := vschema.Decode[vschema.Document]([]byte(
 		"{sharded: true, vindexes: {h: {type: hash}}, tables: {t: {column_vindexes: [{name: h, column: id}]}}}"))
-	check(t, err)
+	testkit.Check(t, err)
 	c.apply(func(change *topo.Change) {
 		change.SetKeyspace("ks", layout)
 		change.SetVSchema("ks", document)
@@ -86,21 +73,21 @@ func (c *cluster) database(shard int) string { return fmt.Sprint(strings.ToLower
 
 func (c *cluster) exec(shard int, sql string) {
 	c.Helper()
-	check(c.T, c.servers[shard].Exec(c.Context(), c.database(shard), sql))
+	testkit.Check(c.T, c.servers[shard].Exec(c.Context(), c.database(shard), sql))
 }
 
 func (c *cluster) apply(edit func(*topo.Change)) {
 	c.Helper()
 	revision, err := c.store.Update(c.Context(), func(change *topo.Change) error { edit(change); return nil })
-	check(c.T, err)
+	testkit.Check(c.T, err)
 	_, err = c.store.Await(c.Context(), revision)
-	check(c.T, err)
+	testkit.Check(c.T, err)
 }
 
 func (c *cluster) track() *Tracker {
 	c.Helper()
 	tracker, err := Start(c.Context(), Config{Store: c.store, Backend: backend.Config{User: "root"}, Log: slog.New(slog.DiscardHandler)})
-	check(c.T, err)
+	testkit.Check(c.T, err)
 	c.Cleanup(tracker.Close)
 	return tracker
 }
@@ -159,23 +146,23 @@ func TestRouterChangesOnlyWithTheShards(t *testing.T) {
 	tracker := c.track()
 	router := tracker.Router()
 	c.exec(0, "insert into t values (1)")
-	check(t, tracker.Refresh(t.Context()))
+	testkit.Check(t, tracker.Refresh(t.Context()))
 	if tracker.Router() != router {
 		t.Error("one more row made a new router")
 	}
 
 	c.exec(1, "create table lone (n int); insert into t select ordinal_position from information_schema.columns limit 500")
-	check(t, tracker.Refresh(t.Context()))
+	testkit.Check(t, tracker.Refresh(t.Context()))
 	expectEqual(t, tableOf(tracker, "lone").Shards()[0].Name, "80-")
 	expectEqual(t, tableOf(tracker, "t").Schema.Rows, 501)
 
 	c.exec(0, "alter table t add extra int")
-	eventually(t, "the poll finds the new column", func() bool { return tableOf(tracker, "t").Schema.Column("extra") != nil })
+	testkit.Within(t, longerThanAPoll, "the poll finds the new column", func() bool { return tableOf(tracker, "t").Schema.Column("extra") != nil })
 }
 
 func TestHungShardHoldsUpNothing(t *testing.T) {
 	second, err := sandbox.StartMySQL(t.Context(), sandbox.MySQLOptions{})
-	check(t, err)
+	testkit.Check(t, err)
 	defer second.Close()
 	c := newCluster(t, second, "create table t (id int); create table unlisted (n int)")
 	c.exec(1, "create table lone (n int)")
@@ -186,10 +173,10 @@ func TestHungShardHoldsUpNothing(t *testing.T) {
 	c.apply(func(change *topo.Change) {
 		change.SetRules(routing.Document{Rules: []routing.Rule{{FromTable: "alias", ToTables: []string{"ks.t"}}}})
 	})
-	check(t, veteran.Refresh(t.Context()))
+	testkit.Check(t, veteran.Refresh(t.Context()))
 	for _, tracker := range []*Tracker{veteran, newcomer} {
 		resolution, err := tracker.Router().Resolve(routing.Name{Table: "alias"}, "", vschema.Primary)
-		check(t, err)
+		testkit.Check(t, err)
 		expectEqual(t, len(resolution.Targets[0].Schema.Columns), 1)
 		expectEqual(t, tableOf(tracker, "unlisted"), nil) // it must not pass for pinned to the shard in sight
 		expectEqual(t, tracker.Unreadable("ks") != nil, true)
@@ -197,5 +184,5 @@ func TestHungShardHoldsUpNothing(t *testing.T) {
 	expectEqual(t, tableOf(veteran, "lone") != nil, true)
 
 	second.Resume()
-	eventually(t, "the shard is read", func() bool { return tableOf(newcomer, "lone") != nil && newcomer.Unreadable("ks") == nil })
+	testkit.Within(t, longerThanAPoll, "the shard is read", func() bool { return tableOf(newcomer, "lone") != nil && newcomer.Unreadable("ks") == nil })
 }

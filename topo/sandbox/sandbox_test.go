@@ -12,35 +12,29 @@ import (
 	"time"
 
 	"github.com/switchyard-sql/switchyard/topo/sandbox"
+	"github.com/switchyard-sql/switchyard/topo/sandbox/testkit"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func TestCommitsSurviveAKillAndReachTheReplica(t *testing.T) {
 	t.Parallel()
 	ctx := t.Context()
 	primary, err := sandbox.StartMySQL(ctx, sandbox.MySQLOptions{RootPassword: "secret"})
-	must(t, err)
+	testkit.Check(t, err)
 	defer primary.Close()
 	if (sandbox.Login{Addr: primary.Addr, User: "root"}).Ping(ctx) == nil {
 		t.Error("root logged in without its password")
 	}
-	must(t, primary.Exec(ctx, "", "create database d; create table d.t (n int primary key); insert into d.t values (7)"))
-	must(t, primary.Restart(ctx))
+	testkit.Check(t, primary.Exec(ctx, "", "create database d; create table d.t (n int primary key); insert into d.t values (7)"))
+	testkit.Check(t, primary.Restart(ctx))
 
 	replica, err := primary.StartReplica(ctx)
-	must(t, err)
+	testkit.Check(t, err)
 	defer replica.Close()
-	must(t, replica.CatchUp(ctx, primary))
+	testkit.Check(t, replica.CatchUp(ctx, primary))
 	db := replica.Open("d")
 	defer db.Close()
 	var n int
-	must(t, db.QueryRowContext(ctx, "select n from t").Scan(&n))
+	testkit.Check(t, db.QueryRowContext(ctx, "select n from t").Scan(&n))
 	if n != 7 {
 		t.Errorf("the replica has %d, want 7", n)
 	}
@@ -52,18 +46,18 @@ func TestCommitsSurviveAKillAndReachTheReplica(t *testing.T) {
 func TestPausedServerHangsUntilResumed(t *testing.T) {
 	t.Parallel()
 	etcd, err := sandbox.StartEtcd(t.Context())
-	must(t, err)
+	testkit.Check(t, err)
 	defer etcd.Close()
 	healthy := sandbox.HTTPReady("http://" + etcd.Addr + "/health")
 
 	etcd.Pause()
-	eventually(t, "the paused server stops answering", func() bool {
+	testkit.Eventually(t, "the paused server stops answering", func() bool {
 		ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
 		defer cancel()
 		return healthy(ctx) != nil
 	})
 	etcd.Resume()
-	must(t, healthy(t.Context()))
+	testkit.Check(t, healthy(t.Context()))
 }
 
 func TestFailedStartQuotesTheLog(t *testing.T) {
@@ -77,7 +71,7 @@ func TestFailedStartQuotesTheLog(t *testing.T) {
 func TestNothingOutlivesAKilledParent(t *testing.T) {
 	if os.Getenv("SANDBOX_TEST_PARENT") != "" {
 		etcd, err := sandbox.StartEtcd(t.Context())
-		must(t, err)
+		testkit.Check(t, err)
 		fmt.Println(etcd.Addr)
 		<-etcd.Exited()
 		return
@@ -87,10 +81,10 @@ func TestNothingOutlivesAKilledParent(t *testing.T) {
 	parent := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
 	parent.Env = append(os.Environ(), "SANDBOX_TEST_PARENT=1", "TMPDIR="+dir)
 	output, err := parent.StdoutPipe()
-	must(t, err)
-	must(t, parent.Start())
+	testkit.Check(t, err)
+	testkit.Check(t, parent.Start())
 	line, err := bufio.NewReader(output).ReadString('\n')
-	must(t, err)
+	testkit.Check(t, err)
 	listening := func() bool {
 		conn, err := net.Dial("tcp", strings.TrimSpace(line))
 		return err == nil && conn.Close() == nil
@@ -99,19 +93,10 @@ func TestNothingOutlivesAKilledParent(t *testing.T) {
 		t.Errorf("no server at %q", line)
 	}
 
-	must(t, parent.Process.Kill())
+	testkit.Check(t, parent.Process.Kill())
 	_ = parent.Wait()
-	eventually(t, "the server and its files are gone", func() bool {
+	testkit.Eventually(t, "the server and its files are gone", func() bool {
 		left, err := os.ReadDir(dir)
 		return err == nil && len(left) == 0 && !listening()
 	})
-}
-
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(30 * time.Second); !holds(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("timed out waiting until %s", what)
-		}
-	}
 }
