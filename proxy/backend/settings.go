@@ -97,14 +97,6 @@ func (s *Settings) SystemKey() string {
 	return s.systemIdentity.Value()
 }
 
-// SystemText is equal for two Settings exactly if their system variables are.
-func (s *Settings) SystemText() string {
-	if s = s.orEmpty(); s.systemIdentity == (identity{}) {
-		return ""
-	}
-	return s.systemIdentity.Value()
-}
-
 // Size is the number of bytes that it takes to state the settings.
 func (s *Settings) Size() int {
 	if s = s.orEmpty(); len(s.values) == 0 {

@@ -94,7 +94,7 @@ func (s *Session) changesOf(ctx context.Context, list []assignment) ([]change, e
 			changes = append(changes, change{name: name, unset: a.restoresDefault(), nextOnly: a.nextOnly})
 		}
 	}
-	key := setKey{sql: "SET " + strings.Join(items, ", "), before: s.settings.SystemText()}
+	key := setKey{sql: "SET " + strings.Join(items, ", "), before: s.settings.SystemKey()}
 	values := s.env.sets.find(key)
 	if values == nil {
 		var err error
