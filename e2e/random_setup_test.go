@@ -27,6 +27,19 @@ func randomKeyspaces(t *testing.T, withCopies bool) map[string]*harness.Keyspace
 	return keyspaces
 }
 
+// loadedRandomTables gives the tables, with their rows and their copies, for tests that only read.
+func loadedRandomTables(t *testing.T) harness.Pair {
+	keyspaces := randomKeyspaces(t, true)
+	pair := keyspaces["main"].Compare(t)
+	for _, table := range randsql.Tables {
+		if insert := table.Insert(); insert != "" {
+			// Another connection, since one that has written a table does not read its copies.
+			harness.Pair{Proxy: keyspaces[table.Keyspace].Connect(t), Oracle: pair.Oracle}.Check(t, insert)
+		}
+	}
+	return pair
+}
+
 func randomDatabase(t *testing.T, create func(randsql.Table) string) *harness.Conn {
 	var schema strings.Builder
 	for _, table := range randsql.Homes {

@@ -21,6 +21,8 @@ type finisher struct {
 	bySource map[*source]*input
 	// replaced are the aggregates and group keys that the shards compute, in whole or in part.
 	replaced map[sqlparser.Expr]plan.Template
+	// repeated are the aggregates that MySQL computes anew for each outer row, at times over no rows.
+	repeated []sqlparser.Expr
 	filters  []keyEdge
 	// evaluated are the mentions of CTEs that get tables of their own.
 	evaluated []*source
@@ -118,6 +120,9 @@ func (f *finisher) tear(q *query, asSet bool) {
 	if !q.volatile && !blk.tangled && !blk.keepsRows {
 		f.shrink(blk, own, asSet)
 	}
+	if len(q.sources) > 0 && len(blk.groupBy) == 0 && !blk.tangled {
+		f.repeated = append(f.repeated, blk.aggregates...)
+	}
 }
 
 // guardSortedOperand keeps us clear of a fault: in a sorted operand of a set operation, MySQL gets
@@ -139,7 +144,7 @@ func (blk *block) isOutermost() bool { return blk != nil && blk.outermost }
 // shipWhole wraps q, which makes it one route, where the shards can run all of it and that leaves fewer rows.
 func (f *finisher) shipWhole(q *query) {
 	blk := q.block
-	if len(q.sources) > 0 || q.volatile || q.subtracts() || blk != nil && (blk.wrapper || !blk.grouped() && blk.limit == nil && blk.having == nil) {
+	if len(q.sources) > 0 || q.volatile || q.subtracts() || blk != nil && (blk.wrapper || blk.keepsRows || !blk.grouped() && blk.limit == nil && blk.having == nil) {
 		return
 	}
 	if r := f.whole(q); r == nil || r.options[0].Keyspace == nil {
@@ -256,10 +261,19 @@ func (f *finisher) tearSubqueries(node sqlparser.SQLNode) {
 
 // dropItems spares EXISTS (SELECT * ...) from shipping columns that no one reads.
 func (f *finisher) dropItems(q *query) {
-	if blk := q.block; blk != nil && blk.limit != nil && blk.limit.Offset != nil {
-		blk.keepsRows = true // there MySQL counts the rows before DISTINCT and GROUP BY
+	blk := q.block
+	if blk == nil {
+		return
 	}
-	if blk := q.block; blk != nil && !blk.grouped() && blk.having == nil && len(blk.windowed) == 0 && blk.limit == nil && !q.volatile {
+	if blk.limit != nil && blk.limit.Offset != nil {
+		blk.keepsRows = true // there MySQL counts the rows before DISTINCT and GROUP BY
+		if set := blk.wrappedSet(); set != nil {
+			for _, arm := range set.arms() {
+				arm.keepsRows = true
+			}
+		}
+	}
+	if !blk.grouped() && blk.having == nil && len(blk.windowed) == 0 && blk.limit == nil && !q.volatile {
 		blk.items, blk.orderBy = []*item{{expr: sqlparser.NewIntLiteral("1")}}, nil
 	}
 }

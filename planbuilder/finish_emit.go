@@ -35,6 +35,13 @@ func (f *finisher) substitute(node sqlparser.SQLNode) plan.Template {
 		if in := f.bySource[f.column(n.Columns[0]).source]; in != nil && in.route != nil && in.route.sources.covers(f.inspect(n).sources) {
 			return in.cellText(f.cell(in, n))
 		}
+	case *sqlparser.Count:
+		if n.Distinct && slices.Contains(f.repeated, sqlparser.Expr(n)) {
+			// Over no rows, MySQL may still count the values that it saw for the outer row before.
+			call := *n
+			return sql("if(count(*) = 0, 0, %)", f.final.node(&call))
+		}
+		return f.replaced[n]
 	case sqlparser.Expr:
 		return f.replaced[n]
 	}

@@ -48,7 +48,14 @@ var sharedServers = Fixture(func(t testing.TB) *[]sandbox.Login {
 			if err != nil {
 				return err
 			}
-			t.Cleanup(server.Close)
+			t.Cleanup(func() {
+				select {
+				case <-server.Exited():
+					fmt.Fprintf(os.Stderr, "log of the MySQL on %s, which crashed:\n%s\n", server.Addr, server.Log())
+				default:
+				}
+				server.Close()
+			})
 			if logins[i] = server.Login; server.MariaDB {
 				return errors.New("the tests compare with MySQL 8, but PATH has MariaDB; make test installs MySQL")
 			}

@@ -20,8 +20,8 @@ type Statement struct {
 	SQL      string
 	Prepared bool
 	Args     []any
-	// Inlined is SQL with literals in place of the parameters.
-	Inlined string
+	// Respelled is a query that means the same, has no parameters, and makes MySQL plan in another way.
+	Respelled string
 	// Loose marks the result columns in which a server may return any of the
 	// values that the collation calls equal. Compare them after Fold.
 	Loose []bool
@@ -42,8 +42,10 @@ func reads(d *dice) []Statement {
 	prepared, transaction := d.chance(35), d.chance(15)
 	var statements []Statement
 	for variant := range 1 + d.weighted(1, 3) {
-		g := &generator{variant: variant}
-		statements = append(statements, g.topQuery(d.part("query")).statement(prepared))
+		written, respelled := generator{variant: variant}, generator{variant: variant, respell: true}
+		s := written.topQuery(d.part("query")).statement(prepared)
+		s.Respelled = respelled.topQuery(d.part("query")).statement(false).SQL
+		statements = append(statements, s)
 	}
 	if transaction {
 		statements = append(append([]Statement{{SQL: "begin"}}, statements...), Statement{SQL: "commit"})
@@ -100,7 +102,7 @@ var (
 func bindable(literal string) string { return "«" + literal + "»" }
 
 func newStatement(sql string, prepared bool) Statement {
-	s := Statement{Prepared: prepared, Inlined: bindMarks.Replace(sql)}
+	s := Statement{Prepared: prepared}
 	s.SQL = bindableLiteral.ReplaceAllStringFunc(sql, func(marked string) string {
 		literal := bindMarks.Replace(marked)
 		if arg := argument(literal); prepared && arg != nil {

@@ -17,6 +17,7 @@ const (
 type generator struct {
 	variant int  // changes the literals and nothing else
 	strict  bool // in a write, where a lossy conversion is an error on whichever row meets it first
+	respell bool // changes the words and nothing else
 	tables  int
 	names   int
 	ctes    []relation
@@ -148,11 +149,16 @@ func (g *generator) condition(d *dice, s scope) string {
 
 // rowList never has both a NULL and parameters, since MySQL 8.4 gets that wrong.
 func (g *generator) rowList(d *dice, s scope) string {
-	list := fmt.Sprintf("(%s, %s), (%s, %s)", g.operand(d, integer), g.operand(d, integer), g.operand(d, integer), g.operand(d, integer))
+	a, b, x, y := g.operand(d, integer), g.operand(d, integer), g.operand(d, integer), g.operand(d, integer)
+	list := fmt.Sprintf("(%s, %s), (%s, %s)", a, b, x, y)
 	if strings.Contains(list, "null") {
 		list = bindMarks.Replace(list)
 	}
-	return fmt.Sprintf("(%s, %s) %s (%s)", g.reference(d, s, integer), g.reference(d, s, integer), oneOf(d, "in", "not in"), list)
+	first, second, not := g.reference(d, s, integer), g.reference(d, s, integer), oneOf(d, "", "not ")
+	if g.respell {
+		return fmt.Sprintf("(%s(%s = %s and %s = %s or %[2]s = %[6]s and %[4]s = %[7]s))", not, first, a, second, b, x, y)
+	}
+	return fmt.Sprintf("(%s, %s) %sin (%s)", first, second, not, list)
 }
 
 // filter compares a column, or now and then an expression, with literals.
@@ -225,6 +231,9 @@ func (g *generator) subqueryCondition(d *dice, s scope) string {
 		return fmt.Sprintf("%s %s (%s)", subject, oneOf(d, "in", "not in"), body(k))
 	case 1:
 		exists := g.query(d.part("query"), s.inner(), request{kinds: []*kind{integer}, correlated: !d.chance(10)})
+		if g.respell && strings.Contains(exists.sql, " offset ") { // Right under EXISTS, MySQL drops GROUP BY before it skips rows.
+			exists.sql = "select 1 from (" + exists.sql + ") skipped"
+		}
 		return fmt.Sprintf("%s (%s)", oneOf(d, "exists", "not exists"), exists.sql)
 	case 2:
 		// MySQL may rewrite these to MIN or MAX, which order ENUM, SET and BIT in another way.

@@ -137,10 +137,14 @@ func (g *generator) with(d *dice) string {
 		} else {
 			body = g.query(d.part("query"), scope{depth: 1}, request{kinds: tableKinds(d.part("kinds"))})
 		}
-		definitions = append(definitions, fmt.Sprintf("%s as (%s)", name, body.sql))
-		g.ctes = append(g.ctes, relation{sql: name, columns: body.columns})
+		definition, mention := fmt.Sprintf("%s as (%s)", name, body.sql), name
+		if g.respell { // MySQL fills one table for all mentions of a CTE; this gives each its own.
+			mention = fmt.Sprintf("(with %s%s select * from %s)", recursive, definition, name)
+		}
+		definitions = append(definitions, definition)
+		g.ctes = append(g.ctes, relation{sql: mention, columns: body.columns})
 	}
-	if definitions == nil {
+	if definitions == nil || g.respell {
 		return ""
 	}
 	return "with " + recursive + strings.Join(definitions, ", ") + " "

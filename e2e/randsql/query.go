@@ -1,7 +1,6 @@
 package randsql
 
 import (
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -112,6 +111,9 @@ func (g *generator) block(d *dice, s scope, want request) relation {
 	}
 
 	q := g.name(d.part("names"), list, want.top)
+	if g.respell && strings.HasPrefix(list.clauses, " group by") {
+		q.sql = strings.Replace(q.sql, "select ", "select sql_big_result ", 1) // sorts, where it would fill a temporary table
+	}
 	q.sql += " from " + from.sql + where + list.clauses
 	order := d.part("order")
 	sorted := order.chance(50) && (want.top || order.chance(35)) && !want.quantified
@@ -221,8 +223,12 @@ func (g *generator) limit(d *dice, want request) string {
 	} else if want.top && !d.chance(55) {
 		return ""
 	}
+	clause := " limit " + count
 	if d.chance(25) {
-		return fmt.Sprintf(" limit %s offset %s", count, bindable(strconv.Itoa(d.below(4)+g.variant)))
+		clause += " offset " + bindable(strconv.Itoa(d.below(4)+g.variant))
 	}
-	return " limit " + count
+	if g.respell {
+		return ", rand()" + clause // The order has no ties that show, and now no index or early LIMIT can serve it.
+	}
+	return clause
 }

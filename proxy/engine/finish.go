@@ -132,6 +132,8 @@ func (x *execution) ship(finish *plan.Finish, tables []*shipment) (*backend.Conn
 	}
 	x.adjust(conn)
 	final := conn.Settings().With("max_heap_table_size", fmt.Sprint(4*largestInMemory))
+	// The planner has pushed conditions down already, and MySQL 8.4 can crash when it pushes one with parameters into a union.
+	final = final.With("optimizer_switch", "'default,derived_condition_pushdown=off'")
 	if modes := strings.Split(x.session.Variable("sql_mode"), ","); finish.Relaxed {
 		// ANSI would bring it back; the modes that it stands for are listed too.
 		modes = slices.DeleteFunc(modes, func(mode string) bool { return mode == "ONLY_FULL_GROUP_BY" || mode == "ANSI" })

@@ -1,0 +1,61 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+)
+
+// MySQL 8.4.2 has faults that the final query of a plan can run into. The random comparison found these.
+func TestFinishingAvoidsMySQLsFaults(t *testing.T) {
+	t.Parallel()
+	pair := loadedRandomTables(t)
+
+	// MySQL loses rows in these with the LIMIT, so the right answer is its first row without it.
+	t.Run("a LIMIT follows a LATERAL join", func(t *testing.T) {
+		for _, sql := range []string{
+			"select a.d, a.id from by_k a join lateral (select count(*) n from duo where duo.k = a.k having count(*) = 1) b on true order by 1, 2",
+			"select a.n, a.id from by_k a join lateral (select id from by_id where k = a.n group by id) b on true where a.s = 'a' order by 1 desc, 2",
+			"select a.id from by_k a join lateral (select id from by_id where k = a.n group by id) b on true order by 1",
+			"select distinct a.id from by_k a join lateral (select id from by_id where k = a.n group by id) b on true order by 1 desc",
+		} {
+			first, _, _ := strings.Cut(pair.Oracle.Must(t, sql).String(), "; ")
+			pair.Proxy.Expect(t, sql+" limit 1", first)
+		}
+	})
+
+	t.Run("COUNT(DISTINCT) of no rows is 0", func(t *testing.T) {
+		const lacking = "13; 14; 15; 16; 17; 18"
+		pair.Proxy.Expect(t, "select id from by_k a where (0, 0) in (select count(*), count(distinct k) from far where id = a.id) order by 1", lacking)
+		pair.Proxy.Expect(t, "select id from by_k a where (select count(*) = 0 and count(distinct k, e) = 0 from far where id = a.id) order by 1", lacking)
+		pair.Check(t, `select b.d, b.id, a.d from by_k b right join by_k a on b.n = a.k where (b.n, a.k) in
+			(select id, id from by_id where id = b.id union all select count(*), count(distinct k, e) from far where id = a.id)`)
+	})
+
+	t.Run("each mention of a CTE has all its rows", func(t *testing.T) {
+		pair.Proxy.Expect(t, `with w as (select count(*) n, count(*) m from by_id group by k)
+			select a.n from w a join w b on a.n = b.n order by 1 limit 1`, "1")
+		pair.Proxy.Expect(t, `with recursive w as (select 1 node, 0 hops union all select k, hops + 1 from w join by_id on id = node where hops < 2)
+			select a.node from w a join w b on a.node = b.node union all select node from w group by node order by 1`, "1; 1; 1; 1; 1; 7; 7")
+		pair.Proxy.Expect(t, `with w as (select id, id other from by_k group by id with rollup)
+			select count(*) from w a join w b on a.id = b.id where ('a', a.id) not in (select 'a', id from w where other = 1)`, "17")
+	})
+
+	t.Run("a row list keeps an outer join", func(t *testing.T) {
+		pair.Proxy.Expect(t, `select a.id from by_k a left join ref on a.k = ref.id join by_id b on a.id = b.id
+			where (a.k, ref.k) in ((1, 1), (1, 1)) xor b.k = 1`, "7")
+	})
+
+	t.Run("EXISTS skips rows as MySQL counts them", func(t *testing.T) {
+		pair.Script(t, `
+			select id from by_id a where exists (select id from by_id where id = a.id union all select n from by_id where n = a.id group by 1 order by 1 limit 1 offset 2);
+			select id from by_k a where exists (select id from by_id where id = a.id union all select 1 from by_id where c = a.c group by 1
+				union all select count(*) from by_id where id = a.id order by 1 limit 1 offset 3);
+			select id from by_id where exists (select k from by_k group by k limit 1 offset 12)`)
+	})
+
+	t.Run("a condition with parameters over a union crashes no server", func(t *testing.T) {
+		pair.Check(t, `select bit_or(a), min(a), b from (select n a, n b from (select count(distinct k) n, min(id), min(k) from by_id union
+			(select m, m, m from (select group_concat(n) list, count(distinct n, e) m from solo) s where list = 'E' order by 1 limit 1)) u where n < null) v
+			where a in (?, 5.0, ?) group by b having count(*) not in (?) order by 3 desc, 1, 2`, 3, 12, -1)
+	})
+}
