@@ -123,6 +123,48 @@ func TestYardctl(t *testing.T) {
 	direct.Expect(t, "select * from "+database+"_0.a", "1")
 }
 
+func TestNoApplyHidesRows(t *testing.T) {
+	t.Parallel()
+	c := harness.New(t)
+	const tables = `create table t (id int primary key); create table spare (id int); create table owner (id int, n int);
+		create table by_n (n int primary key, keyspace_id varbinary(128))`
+	ks := c.Keyspace(t, harness.Spec{Name: "ks", Shards: 2, VSchema: harness.HashVSchema("t.id", "spare.id"), Schema: tables})
+	low, high := ks.Shards[0].Database, ks.Shards[1].Database
+	low.Exec(t, "insert into t values (1); insert into owner values (1, 7)")
+	high.Exec(t, "insert into t values (4)")
+
+	layout := func(low, high *harness.Database) string {
+		return fmt.Sprintf("shards: {-80: {primary: '%s', database: %s}, 80-: {primary: '%s', database: %s}}",
+			low.Server.Addr, low.Physical, high.Server.Addr, high.Physical)
+	}
+	mustMention(t, refusedByYardctl(t, c, "ApplyKeyspace", "-k", layout(high, low), "ks"), "holds the rows of shard 80-", "holds the rows of shard -80")
+	copied := harness.NewDatabase(t, high.Server, "copied", tables)
+	mustMention(t, refusedByYardctl(t, c, "ApplyKeyspace", "-k", layout(low, copied), "ks"), "table t has rows")
+	copied.Exec(t, "insert into t values (4)")
+	c.Yardctl(t, "ApplyKeyspace", "-k", layout(low, copied), "ks")
+
+	mustMention(t, refusedByYardctl(t, c, "ApplyVSchema", "--vschema", harness.HashVSchema("spare.id"), "ks"), "ks.t: the VSchema would no longer list it")
+	if got := refusedByYardctl(t, c, "ApplyVSchema", "--vschema", "{sharded: true, tables: {t: {}}}", "ks"); strings.Contains(got, "strands") {
+		t.Errorf("a missing vindex is taken for a change of placement: %s", got)
+	}
+	const withLookup = `{sharded: true,
+		vindexes: {hash: {type: hash}, n: {type: lookup_unique, owner: owner, params: {table: by_n, from: n, to: keyspace_id}}},
+		tables: {t: {column_vindexes: [{name: hash, column: id}]}, by_n: {column_vindexes: [{name: hash, column: n}]},
+			owner: {column_vindexes: [{name: hash, column: id}, {name: n, column: n}]}}}`
+	mustMention(t, refusedByYardctl(t, c, "ApplyVSchema", "--vschema", withLookup, "ks"), "ks.owner has rows that the lookup may lack")
+	copied.Exec(t, "insert into by_n values (7, x'166b40b44aba4bd6')")
+	c.Yardctl(t, "ApplyVSchema", "--vschema", withLookup, "ks")
+	ks.Connect(t).Expect(t, "select id from owner where n = 7", "1")
+}
+
+func TestRuleToAMissingTableIsWarnedOf(t *testing.T) {
+	t.Parallel()
+	c := harness.New(t)
+	c.Keyspace(t, harness.Spec{Name: "ks", Schema: twoTargets})
+	mustMention(t, notesOfYardctl(t, c, "ApplyRoutingRules", "-r", "rules: [{from_table: t, to_tables: [ks.a, ks.typo]}]"),
+		"rule t leads to ks.typo, which is not on the shards")
+}
+
 func TestRulesApplyWithoutTheShards(t *testing.T) {
 	t.Parallel()
 	c := harness.New(t)
@@ -130,6 +172,8 @@ func TestRulesApplyWithoutTheShards(t *testing.T) {
 	_, err := c.TryYardctl(t, "ApplyKeyspace", "--keyspace", layout, "ks")
 	mustMention(t, fmt.Sprint(err), "shard ks/-", "connection refused")
 	c.Yardctl(t, "ApplyKeyspace", "--force", "--keyspace", layout, "ks")
+	split := fmt.Sprintf("shards: {-80: {primary: '%s', database: left_0}, 80-: {primary: '%[1]s', database: left_1}}", c.Servers[0].Addr)
+	mustMention(t, refusedByYardctl(t, c, "ApplyKeyspace", "--keyspace", split, "ks"), "cannot tell whether it has rows")
 	c.StartProxy(t, nil)
 
 	rules := make([]string, 10_000)

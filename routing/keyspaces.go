@@ -72,7 +72,7 @@ func (r *Router) LostByRedirects() (notes []string) {
 	for key, rule := range r.redirects {
 		for name := range r.VSchema.Keyspaces[key.Table].Tables {
 			resolution, err := r.Resolve(Name{Table: name}, key.Table, key.tablet)
-			if err != nil || resolution.Targets[0].Schema == nil && resolution.Targets[0].View == nil {
+			if err != nil || !resolution.Targets[0].Exists() {
 				notes = append(notes, fmt.Sprintf("rule %s hides table %s.%s, and keyspace %s has none in its place",
 					rule.FromKeyspace, key.Table, name, rule.ToKeyspace))
 			}

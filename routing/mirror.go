@@ -48,7 +48,7 @@ func (r *Router) addMirror(place string, rule MirrorRule, faults *vschema.Faults
 	to, err := r.VSchema.Target(rule.ToTable)
 	if err != nil {
 		faults.Addf(place+".to_table", "%v", err)
-	} else if nameOf(to) == key.Name {
+	} else if NameOf(to) == key.Name {
 		faults.Addf(place+".to_table", "table %s cannot mirror itself", to)
 	}
 	if rule.Percent < 0 || rule.Percent > 100 {
@@ -59,14 +59,12 @@ func (r *Router) addMirror(place string, rule MirrorRule, faults *vschema.Faults
 	}
 }
 
-func nameOf(table *vschema.Table) Name { return Name{Keyspace: table.Keyspace.Name, Table: table.Name} }
-
 // HasMirrors reports whether there is any mirror rule.
 func (r *Router) HasMirrors() bool { return len(r.mirrors) > 0 }
 
 // MirrorRule finds the rule for the reads of a home table.
 func (r *Router) MirrorRule(home *vschema.Table, tablet vschema.TabletType) (MirrorRule, bool) {
-	m, found := ruleFor(r.mirrors, nameOf(home), tablet)
+	m, found := ruleFor(r.mirrors, NameOf(home), tablet)
 	return m.MirrorRule, found && m.Percent > 0
 }
 
@@ -78,7 +76,7 @@ func (r *Router) Mirrored() *Router {
 }
 
 func (r *Router) onMirror(resolution Resolution, tablet vschema.TabletType) Resolution {
-	if m, found := ruleFor(r.mirrors, nameOf(resolution.Targets[0]), tablet); found && m.Percent > 0 {
+	if m, found := ruleFor(r.mirrors, NameOf(resolution.Targets[0]), tablet); found && m.Percent > 0 {
 		resolution.Targets = []*vschema.Table{m.to}
 	}
 	return resolution

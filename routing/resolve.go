@@ -121,9 +121,7 @@ func globalTables(schema *vschema.VSchema) map[string][]*vschema.Table {
 			}
 		}
 	}
-	for name, tables := range declared {
-		all[name] = tables
-	}
+	maps.Copy(all, declared)
 	return all
 }
 

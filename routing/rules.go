@@ -26,6 +26,9 @@ type Name struct {
 	Keyspace, Table string
 }
 
+// NameOf returns a physical table's full name.
+func NameOf(table *vschema.Table) Name { return Name{Keyspace: table.Keyspace.Name, Table: table.Name} }
+
 func (n Name) String() string {
 	if n.Keyspace == "" {
 		return n.Table

@@ -24,13 +24,13 @@ type Keeper struct {
 
 // KeeperOf finds the workflow that maintains a table.
 func (u Upkeep) KeeperOf(table *vschema.Table) (keeper Keeper, maintained bool) {
-	keeper, maintained = u.Copies[Name{Keyspace: table.Keyspace.Name, Table: table.Name}]
+	keeper, maintained = u.Copies[NameOf(table)]
 	return keeper, maintained
 }
 
 // IsMoving reports whether a table that is missing from its shards may merely be fenced.
 func (u Upkeep) IsMoving(table *vschema.Table) bool {
-	return u.Moving[Name{Keyspace: table.Keyspace.Name, Table: table.Name}]
+	return u.Moving[NameOf(table)]
 }
 
 // CheckWrite refuses a client's write to a maintained copy.

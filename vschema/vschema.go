@@ -135,6 +135,9 @@ type Table struct {
 
 func (t *Table) String() string { return t.Keyspace.Name + "." + t.Name }
 
+// Exists reports whether the name is that of a view, or of a table that was found on the shards.
+func (t *Table) Exists() bool { return t.Schema != nil || t.View != nil }
+
 // Shards returns the shards that hold the table's rows.
 func (t *Table) Shards() []*Shard {
 	if t.Pinned == nil {

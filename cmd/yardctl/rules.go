@@ -8,29 +8,19 @@ import (
 
 	"github.com/switchyard-sql/switchyard/proxy/admin"
 	"github.com/switchyard-sql/switchyard/routing"
-	"github.com/switchyard-sql/switchyard/topo"
 )
 
 // ruleSet is one kind of rules, whose document is a T. All kinds have the same four commands.
 type ruleSet[T any] struct {
 	name, noun string
-	kind       topo.RuleKind
-	get        func(*admin.Admin, context.Context) (T, error)
-	apply      func(*admin.Admin, context.Context, []byte, admin.Options) (T, error)
+	admin.RuleSet[T]
 }
 
 func ruleCommands() []*cobra.Command {
 	return slices.Concat(
-		ruleSet[routing.Document]{
-			"RoutingRules", "routing rules", topo.TableRules, (*admin.Admin).GetRoutingRules, (*admin.Admin).ApplyRoutingRules,
-		}.commands(),
-		ruleSet[routing.KeyspaceRules]{
-			"KeyspaceRoutingRules", "keyspace routing rules", topo.KeyspaceRules,
-			(*admin.Admin).GetKeyspaceRoutingRules, (*admin.Admin).ApplyKeyspaceRoutingRules,
-		}.commands(),
-		ruleSet[routing.MirrorRules]{
-			"MirrorRules", "mirror rules", topo.MirrorRules, (*admin.Admin).GetMirrorRules, (*admin.Admin).ApplyMirrorRules,
-		}.commands(),
+		ruleSet[routing.Document]{"RoutingRules", "routing rules", admin.RoutingRules}.commands(),
+		ruleSet[routing.KeyspaceRules]{"KeyspaceRoutingRules", "keyspace routing rules", admin.KeyspaceRules}.commands(),
+		ruleSet[routing.MirrorRules]{"MirrorRules", "mirror rules", admin.MirrorRules}.commands(),
 		[]*cobra.Command{getMirrorCountsCommand()},
 	)
 }
@@ -39,13 +29,13 @@ func (r ruleSet[T]) commands() []*cobra.Command {
 	get := &cobra.Command{
 		Use: "Get" + r.name, Short: "Print the " + r.noun, Args: cobra.NoArgs,
 		RunE: connected(func(ctx context.Context, cluster *admin.Admin, _ []string) error {
-			return show(r.get(cluster, ctx))
+			return show(r.Get(ctx, cluster))
 		}),
 	}
 	history := &cobra.Command{
 		Use: "Get" + r.name + "History", Short: "Print the versions of the " + r.noun + ", newest first", Args: cobra.NoArgs,
 		RunE: connected(func(ctx context.Context, cluster *admin.Admin, _ []string) error {
-			return show(cluster.History(ctx, r.kind))
+			return show(r.History(ctx, cluster))
 		}),
 	}
 	return []*cobra.Command{get, history, r.applyCommand(), r.rollbackCommand()}
@@ -57,7 +47,7 @@ func (r ruleSet[T]) applyCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&options.Force, "force", false, "apply even if it would undercut a workflow")
 	acceptVitessFlags(cmd)
 	cmd.RunE = document.then(func(ctx context.Context, cluster *admin.Admin, _ []string) error {
-		return show(r.apply(cluster, ctx, document.text, *options))
+		return show(r.Apply(ctx, cluster, document.text, *options))
 	})
 	return cmd
 }
@@ -70,11 +60,7 @@ func (r ruleSet[T]) rollbackCommand() *cobra.Command {
 		if !cmd.Flags().Changed("to") {
 			to = nil
 		}
-		text, err := cluster.FormerRules(ctx, r.kind, to, *options)
-		if err != nil {
-			return err
-		}
-		return show(r.apply(cluster, ctx, text, *options))
+		return show(r.Rollback(ctx, cluster, to, *options))
 	})
 	return cmd
 }

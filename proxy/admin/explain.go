@@ -53,7 +53,7 @@ func (a *Admin) Explain(ctx context.Context, target, sql string, drafts Drafts) 
 		return nil, err
 	}
 	for _, table := range slices.Concat(built.Writes, built.Reads) {
-		if table.Schema == nil && table.View == nil {
+		if !table.Exists() {
 			a.notef("Warning: table %s is not on the shards", table)
 		}
 	}

@@ -112,7 +112,7 @@ func fateOf(router *routing.Router, shape stats.Recent) fate {
 	}
 	var names []string
 	for _, table := range slices.Concat(built.Writes, built.Reads) {
-		if table.Schema == nil && table.View == nil {
+		if !table.Exists() {
 			return fate{err: fmt.Errorf("table %s is not on the shards, or they cannot be reached", table)}
 		}
 		names = append(names, table.String())

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/switchyard-sql/switchyard/planbuilder/lexer"
+	"github.com/switchyard-sql/switchyard/proxy/schema"
 	"github.com/switchyard-sql/switchyard/topo"
 	"github.com/switchyard-sql/switchyard/vschema"
 )
@@ -81,7 +82,7 @@ func (a *Admin) ApplyKeyspace(ctx context.Context, name string, text []byte, opt
 }
 
 func (a *Admin) reviewShards(ctx context.Context, name string, before, after *topo.Snapshot, force bool) (verdict, error) {
-	old, proposed := survey(nil).router(before).VSchema.Keyspaces[name], survey(nil).router(after).VSchema.Keyspaces[name]
+	old, proposed := declared(before).Keyspaces[name], declared(after).Keyspaces[name]
 	var found verdict
 	var faults vschema.Faults
 	for _, shard := range proposed.Shards {
@@ -120,8 +121,7 @@ func (a *Admin) planDatabase(ctx context.Context, shard *vschema.Shard, found *v
 	return nil
 }
 
-// strandedByShards finds rows that the new shards would not reach. A shard whose old primary is
-// dead passes, or there could be no failover.
+// strandedByShards finds rows that the new shards would not reach.
 func (a *Admin) strandedByShards(ctx context.Context, old, proposed *vschema.Keyspace) (faults vschema.Faults) {
 	changed := slices.DeleteFunc(slices.Clone(old.Shards), func(shard *vschema.Shard) bool {
 		return samePlace(shard, proposed.Shard(shard.Name))
@@ -129,27 +129,48 @@ func (a *Admin) strandedByShards(ctx context.Context, old, proposed *vschema.Key
 	if len(changed) == 0 {
 		return nil
 	}
-	shards := a.shards.ReadAll(ctx, &vschema.VSchema{Keyspaces: map[string]*vschema.Keyspace{"old": old, "new": proposed}})
+	contents := a.shards.ReadAll(ctx, &vschema.VSchema{Keyspaces: map[string]*vschema.Keyspace{old.Name: old}})[old.Name]
 	for _, shard := range changed {
-		heir := proposed.Shard(shard.Name)
-		for _, name := range slices.Sorted(maps.Keys(shards["old"].Tables)) {
-			if !shards["old"].Has(shard, name) || shards["old"].Tables[name].View != nil || heir != nil && shards["new"].Has(heir, name) {
-				continue
-			}
-			if filled, err := a.hasRows(ctx, shard, name); filled || err != nil {
-				faults.Addf("shard "+shard.String(), "table %s has rows that the new shards would not reach; `yardctl Reshard` moves them, and --force strands them", name)
-				break
-			}
+		place, heir := "shard "+shard.String(), proposed.Shard(shard.Name)
+		if other := formerHolder(old, heir); other != nil && other != shard {
+			faults.Addf(place, "database %s on %s holds the rows of shard %s; --force stores it all the same", heir.Database, heir.Primary, other.Name)
+		} else if table := a.strandedTable(ctx, contents, shard, heir); table != "" {
+			faults.Addf(place, "table %s has rows that the new shards would not reach; `yardctl Reshard` moves them, and --force strands them", table)
+		} else if heir == nil && contents.Err != nil { // A shard that stays may be dead, or there could be no failover.
+			faults.Addf(place, "cannot tell whether it has rows: %v; --force removes it all the same", contents.Err)
 		}
 	}
 	return faults
 }
 
-func (a *Admin) hasRows(ctx context.Context, shard *vschema.Shard, table string) (bool, error) {
-	result, err := a.shards.Query(ctx, shard.Primary, "SELECT 1 FROM "+physicalName(shard, table)+" LIMIT 1")
-	return err == nil && len(result.Rows) > 0, err
+// formerHolder finds the old shard that has the heir's database, on its primary or as a replica.
+func formerHolder(old *vschema.Keyspace, heir *vschema.Shard) *vschema.Shard {
+	for _, shard := range old.Shards {
+		if heir != nil && shard.Database == heir.Database && slices.Contains(serversOf(shard), heir.Primary) {
+			return shard
+		}
+	}
+	return nil
 }
 
-func physicalName(shard *vschema.Shard, table string) string {
-	return lexer.QuoteName(shard.Database) + "." + lexer.QuoteName(table)
+func serversOf(shard *vschema.Shard) []string {
+	return slices.Concat([]string{shard.Primary}, shard.Replicas, shard.Rdonly)
+}
+
+// strandedTable names a table that has rows on the shard and none on its heir, which may be nil.
+func (a *Admin) strandedTable(ctx context.Context, contents *schema.Contents, shard, heir *vschema.Shard) string {
+	for _, name := range slices.Sorted(maps.Keys(contents.Tables)) {
+		if !contents.Has(shard, name) || contents.Tables[name].View != nil {
+			continue
+		}
+		if heir != nil {
+			if inherited, _ := a.hasRows(ctx, heir, name); inherited {
+				continue
+			}
+		}
+		if filled, err := a.hasRows(ctx, shard, name); filled || err != nil {
+			return name
+		}
+	}
+	return ""
 }

@@ -35,6 +35,12 @@ func (v *validation) addf(kind string, place fmt.Stringer, format string, args .
 	v.problems = append(v.problems, Problem{Kind: kind, Place: place.String(), Detail: fmt.Sprintf(format, args...)})
 }
 
+func (v *validation) addDrift(faults vschema.Faults) {
+	for _, fault := range faults {
+		v.problems = append(v.problems, Problem{Kind: schemaDrift, Place: fault.Place, Detail: fault.Cause})
+	}
+}
+
 // Validate checks the named keyspaces, or all. Unless told to skip them, it reads the sharding column of every row.
 func (a *Admin) Validate(ctx context.Context, keyspaces []string, skipRows bool) ([]Problem, error) {
 	snapshot, err := a.load(ctx)
@@ -45,9 +51,7 @@ func (a *Admin) Validate(ctx context.Context, keyspaces []string, skipRows bool)
 	v := validation{Admin: a, problems: []Problem{}}
 	if len(keyspaces) == 0 {
 		keyspaces = slices.Sorted(maps.Keys(router.VSchema.Keyspaces))
-		for _, fault := range router.CheckColumns() {
-			v.problems = append(v.problems, Problem{Kind: schemaDrift, Place: fault.Place, Detail: fault.Cause})
-		}
+		v.addDrift(router.CheckColumns())
 	}
 	for _, name := range keyspaces {
 		if _, err := keyspaceIn(snapshot, name); err != nil {
@@ -73,7 +77,7 @@ func (v *validation) checkServers(ctx context.Context, keyspace *vschema.Keyspac
 	var visits []*visit
 	var group sync.WaitGroup
 	for _, shard := range keyspace.Shards {
-		for _, address := range slices.Concat([]string{shard.Primary}, shard.Replicas, shard.Rdonly) {
+		for _, address := range serversOf(shard) {
 			next := &visit{shard: shard, address: address}
 			visits = append(visits, next)
 			group.Go(func() { next.err = v.reach(ctx, address, shard.Database) })

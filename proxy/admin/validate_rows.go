@@ -39,7 +39,7 @@ func (v *validation) checkRowsOn(ctx context.Context, shard *vschema.Shard, tabl
 		}
 		return err
 	}
-	if len(table.Vindexes) == 0 || table.Vindexes[0].Column == nil {
+	if len(table.Vindexes) == 0 || table.Vindexes[0].Column == nil || table.Vindexes[0].Vindex.Lookup != nil {
 		return nil
 	}
 	count, examples, err := v.findStrays(ctx, shard, table)

@@ -25,9 +25,7 @@ func (v *validation) checkTables(keyspace *vschema.Keyspace, held []holding) {
 			v.checkTable(table, held)
 		}
 	}
-	for _, fault := range keyspace.CheckColumns() {
-		v.problems = append(v.problems, Problem{Kind: schemaDrift, Place: fault.Place, Detail: fault.Cause})
-	}
+	v.addDrift(keyspace.CheckColumns())
 }
 
 func (v *validation) checkTable(table *vschema.Table, held []holding) {

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/switchyard-sql/switchyard/proxy/backend"
-	"github.com/switchyard-sql/switchyard/proxy/schema"
 	"github.com/switchyard-sql/switchyard/topo"
 	"github.com/switchyard-sql/switchyard/vschema"
 )
@@ -47,8 +46,8 @@ func (a *Admin) ApplyVSchema(ctx context.Context, name string, text []byte, opti
 // tableReview compares one keyspace's proposed VSchema with its shards.
 type tableReview struct {
 	*Admin
-	contents *schema.Contents
-	force    bool
+	shards survey
+	force  bool
 
 	verdict
 	faults vschema.Faults
@@ -59,11 +58,15 @@ func (a *Admin) reviewTables(ctx context.Context, name string, before, after *to
 	was, will := shards.router(before), shards.router(after)
 	old, proposed := was.VSchema.Keyspaces[name], will.VSchema.Keyspaces[name]
 
-	r := tableReview{Admin: a, contents: shards[name], force: force, faults: proposed.CheckColumns()}
+	r := tableReview{Admin: a, shards: shards, force: force, faults: proposed.CheckColumns()}
 	survey{name: shards[name]}.warnOfGaps(&r.verdict, "the checks of columns, collations and constraints")
 	if len(was.CheckColumns()) == 0 {
 		r.faults = append(r.faults, will.CheckColumns()...)
 	}
+	if _, err := after.Router(nil); err != nil {
+		return r.verdict, r.faults.Err() // A faulty document does not say where the rows would lie.
+	}
+	r.checkOmitted(ctx, old, proposed)
 	for _, tableName := range slices.Sorted(maps.Keys(proposed.Tables)) {
 		table := proposed.Tables[tableName]
 		r.warnings = append(r.warnings, table.Unenforced()...)
@@ -78,6 +81,20 @@ func (a *Admin) reviewTables(ctx context.Context, name string, before, after *to
 	return r.verdict, r.faults.Err()
 }
 
+// checkOmitted keeps a table with rows from dropping out of reach. Nothing would then tell how its
+// rows were placed, and a later VSchema could list it in another way.
+func (r *tableReview) checkOmitted(ctx context.Context, old, proposed *vschema.Keyspace) {
+	if r.force || !proposed.Sharded {
+		return
+	}
+	for _, name := range slices.Sorted(maps.Keys(old.Tables)) {
+		if table := old.Tables[name]; table.Declared && proposed.Tables[name] == nil && r.mayHaveRows(ctx, table) {
+			r.faults.Addf("table "+table.String(), "the VSchema would no longer list it, which strands the rows it may have; "+
+				"keep its entry, drop the table first, or use --force")
+		}
+	}
+}
+
 func (r *tableReview) checkPlacement(ctx context.Context, old, table *vschema.Table) {
 	if old == nil || old.View != nil || len(table.Keyspace.Shards) == 1 || placement(old) == placement(table) {
 		return
@@ -87,9 +104,10 @@ func (r *tableReview) checkPlacement(ctx context.Context, old, table *vschema.Ta
 			"move it to a keyspace with that VSchema by `yardctl MoveTables`, or use --force", placement(old), placement(table))
 		return
 	}
-	from := slices.IndexFunc(old.Shards(), func(shard *vschema.Shard) bool { return r.contents.Has(shard, old.Name) })
+	contents := r.shards[table.Keyspace.Name]
+	from := slices.IndexFunc(old.Shards(), func(shard *vschema.Shard) bool { return contents.Has(shard, old.Name) })
 	for _, shard := range table.Shards() {
-		if from >= 0 && !r.contents.Has(shard, table.Name) {
+		if from >= 0 && !contents.Has(shard, table.Name) {
 			r.preparations = append(r.preparations, step{
 				what: fmt.Sprintf("create table %s on %s", table.Name, shard),
 				run:  func(ctx context.Context) error { return r.copyDefinition(ctx, table.Name, old.Shards()[from], shard) },
@@ -111,9 +129,10 @@ func placement(table *vschema.Table) string {
 
 // mayHaveRows says yes when a shard cannot be asked.
 func (r *tableReview) mayHaveRows(ctx context.Context, table *vschema.Table) bool {
+	contents := r.shards[table.Keyspace.Name]
 	return slices.ContainsFunc(table.Shards(), func(shard *vschema.Shard) bool {
-		if !r.contents.Has(shard, table.Name) {
-			return r.contents.Err != nil
+		if !contents.Has(shard, table.Name) {
+			return contents.Err != nil
 		}
 		filled, err := r.hasRows(ctx, shard, table.Name)
 		return filled || err != nil
@@ -122,21 +141,23 @@ func (r *tableReview) mayHaveRows(ctx context.Context, table *vschema.Table) boo
 
 // checkLookups keeps queries from being routed by a lookup that lacks the rows written before it.
 func (r *tableReview) checkLookups(ctx context.Context, old, table *vschema.Table) {
-	if old == nil || !old.Declared || r.force {
-		return
-	}
 	for _, cv := range table.Vindexes {
-		if !cv.Owned || cv.Vindex.Lookup.WriteOnly || cv.Vindex.Lookup.Table == nil {
-			continue
-		}
-		known := old.Owning(old.Keyspace.Vindexes[cv.Vindex.Name])
-		filled := known != nil && !known.Vindex.Lookup.WriteOnly && slices.Equal(known.Columns, cv.Columns) &&
-			known.Vindex.Lookup.Table != nil && known.Vindex.Lookup.Table.String() == cv.Vindex.Lookup.Table.String()
-		if !filled && r.mayHaveRows(ctx, old) {
+		if cv.Owned && !cv.Vindex.Lookup.WriteOnly && !r.force && !r.seemsFilled(ctx, old, cv) && r.mayHaveRows(ctx, table) {
 			r.faults.Addf("vindex "+cv.Vindex.Name, `%s has rows that the lookup may lack; give it the param "write_only": "true", `+
 				"then run `yardctl BackfillLookup %s %s`", table, table.Keyspace.Name, cv.Vindex.Name)
 		}
 	}
+}
+
+// seemsFilled trusts a lookup that is routed by already. An owner that is listed for the first time
+// may come from Vitess with its lookup, which is trusted unless it is empty.
+func (r *tableReview) seemsFilled(ctx context.Context, owner *vschema.Table, cv *vschema.ColumnVindex) bool {
+	if owner == nil || !owner.Declared {
+		return r.mayHaveRows(ctx, cv.Vindex.Lookup.Table)
+	}
+	known := owner.Owning(owner.Keyspace.Vindexes[cv.Vindex.Name])
+	return known != nil && !known.Vindex.Lookup.WriteOnly && slices.Equal(known.Columns, cv.Columns) &&
+		known.Vindex.Lookup.Table != nil && known.Vindex.Lookup.Table.String() == cv.Vindex.Lookup.Table.String()
 }
 
 func (a *Admin) copyDefinition(ctx context.Context, table string, from, to *vschema.Shard) error {

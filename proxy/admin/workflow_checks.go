@@ -116,8 +116,7 @@ func (c *tableCheck) checkSource(source *vschema.Table) {
 			c.refuse(source, "foreign key %s cascades, which MySQL leaves out of the binlog; make it RESTRICT, or drop it", key.Name)
 		}
 	}
-	name := routing.Name{Keyspace: source.Keyspace.Name, Table: source.Name}
-	if home := course.HomeOf(c.router, name, vschema.Primary); c.Workflow.Kind != topo.Reshard && home != source.String() {
+	if home := course.HomeOf(c.router, routing.NameOf(source), vschema.Primary); c.Workflow.Kind != topo.Reshard && home != source.String() {
 		c.refuse(source, "its name leads to %q, so it takes no writes; start from the home", home)
 	}
 }

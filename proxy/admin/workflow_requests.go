@@ -144,10 +144,5 @@ func (a *Admin) listResharded(ctx context.Context, w *topo.Workflow, snapshot *t
 			return fmt.Errorf("shard %s: %w", shard, err)
 		}
 	}
-	for _, step := range found.preparations {
-		if err := step.run(ctx); err != nil {
-			return fmt.Errorf("%s: %w", step.what, err)
-		}
-	}
-	return nil
+	return a.prepare(ctx, found)
 }

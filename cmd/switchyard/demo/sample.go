@@ -48,7 +48,7 @@ func loadSample(ctx context.Context, settings config.Config, server *sandbox.MyS
 		if err != nil {
 			return err
 		}
-		_, err = cluster.ApplyRoutingRules(ctx, sample.Rules, admin.Options{})
+		_, err = admin.RoutingRules.Apply(ctx, cluster, sample.Rules, admin.Options{})
 		return err
 	})
 }
