@@ -184,31 +184,18 @@ func TestReplicasAndANewPrimary(t *testing.T) {
 	writer.Expect(t, "select name from person where id = 1", "late and promoted")
 }
 
-func httpStatus(t *testing.T, proxy *harness.Proxy, path string) int {
-	t.Helper()
-	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+proxy.HTTPAddr+path, nil)
-	harness.Check(t, err)
-	response, err := http.DefaultClient.Do(request)
-	harness.Check(t, err)
-	defer response.Body.Close()
-	return response.StatusCode
-}
-
 func TestDrain(t *testing.T) {
 	ks := addPeople(t, harness.Shared(t))
 	proxy := ks.Cluster.StartProxy(t, nil)
 	idle, busy := proxy.Connect(t, ks.Name), proxy.Connect(t, ks.Name)
 	busy.Must(t, "begin")
 	busy.Must(t, "delete from person where id = 1")
-	if status := httpStatus(t, proxy, "/readyz"); status != http.StatusOK {
-		t.Errorf("/readyz gives %d", status)
-	}
+	expectPage(t, proxy, http.StatusOK, "/readyz", "")
 
 	proxy.Signal(syscall.SIGTERM)
 	harness.Eventually(t, "the idle client is let go", func() bool { return idle.Ping() != nil })
-	if ready, healthy := httpStatus(t, proxy, "/readyz"), httpStatus(t, proxy, "/healthz"); ready == http.StatusOK || healthy != http.StatusOK {
-		t.Errorf("while draining, /readyz gives %d and /healthz %d", ready, healthy)
-	}
+	expectPage(t, proxy, http.StatusServiceUnavailable, "/readyz", "")
+	expectPage(t, proxy, http.StatusOK, "/healthz", "")
 	busy.Must(t, "delete from person where id = 4")
 	busy.Must(t, "commit")
 	<-proxy.Exited()

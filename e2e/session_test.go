@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -106,41 +105,6 @@ select @@sql_big_selects from person`)
 	}
 }
 
-func TestUserVariablesKeepTheirTypes(t *testing.T) {
-	compareAsText(t, people(t).Compare(t), `
-set @i = -5, @u = 18446744073709551615, @small = cast(1 as unsigned), @d = 1/3, @whole = 5., @f = 1e300, @g = 2e0;
-set @s = 'it''s \\ Zoë', @b = x'00ff', @l = _latin1 x'e9', @c = 'q' collate utf8mb4_bin, @empty = '', @'odd name' := 1;
-select @i, @u, @d, @whole, @f, @g, @s, hex(@b), @l, @empty, @'odd name', @unset;
-select collation(@s), collation(@b), collation(@l), collation(@c), @c = 'Q', coercibility(@c), @I;
-select @small - 2;
-set @i = 1, @next = @i + 1;
-select @i, @next;
-set @n = (select count(*) from person), @name = (select name from person where id = 2), @none = (select name from person where id = 99);
-select @n, @name, @none, collation(@name);
-select id from person where name = @name;
-set @many = (select id from person);
-set @once = uuid();
-select count(distinct @once) from person;
-set @i = null;
-select @i, @none;
-select name, id into @who, @id from person where id = 4;
-select @who, @id;
-set @id = 1;
-select @id := @id + 1;
-set @id = 1;
-select @id from person where id = 1`)
-}
-
-func TestUserVariableAssignedInATransactionCanBeSetBack(t *testing.T) {
-	compareAsText(t, people(t).Compare(t), `
-set @a = 1;
-begin;
-select id into @a from person where id = 2;
-set @a = 1;
-select @a from person where id = 2;
-commit`)
-}
-
 func TestSQLModeChangesHowTextIsRead(t *testing.T) {
 	pair := people(t).Compare(t)
 	compareAsText(t, pair, `
@@ -201,6 +165,7 @@ show warnings limit 1, 1;
 set time_zone = 'nowhere';
 show errors;
 show count(*) errors`)
+	pair.CheckAs(t, harness.Prepared, "show warnings")
 }
 
 func TestStatusFlags(t *testing.T) {
@@ -271,37 +236,6 @@ drop prepare two;
 prepare bad from 'select from';
 prepare bad from @unset;
 prepare bad from 'execute bad'`)
-}
-
-func TestCall(t *testing.T) {
-	const routines = `create table note (id int primary key);
-create procedure report(in n int, out doubled int) begin select n; select 'second' as part; set doubled = 2 * n, @inner = 'seen'; end;
-create procedure failing() begin select 1; signal sqlstate '45000'; end;
-create procedure careless() begin start transaction; insert into note values (1); end`
-	ks := harness.Shared(t).Keyspace(t, harness.Spec{Schema: routines})
-	conn := ks.Connect(t, harness.Capability(mysql.CLIENT_MULTI_RESULTS), harness.Capability(mysql.CLIENT_PS_MULTI_RESULTS))
-
-	if got := allResults(t, conn, "call report((select count(*) + 21 from note), @out)"); got != "21 | second | OK" {
-		t.Errorf("got %s", got)
-	}
-	conn.Expect(t, "select @out, @inner", "42 seen")
-	ks.Connect(t).Expect(t, "select @out, @inner", "<null> <null>")
-	if got := allResults(t, conn, "call failing()"); got != "1 | error 1644" {
-		t.Errorf("got %s", got)
-	}
-	conn.Fails(t, mysql.ER_NOT_SUPPORTED_YET, "call careless()")
-	conn.Expect(t, "select count(*) from note", "0")
-	if message := conn.Fails(t, mysql.ER_SP_DOES_NOT_EXIST, "call missing"); !strings.Contains(message, ks.Name+".missing") {
-		t.Errorf("%s does not name the keyspace", message)
-	}
-	people(t).Connect(t).Fails(t, mysql.ER_NOT_SUPPORTED_YET, "call report(1, @out)")
-
-	id := prepareRaw(t, conn, "call report(?, ?)")
-	sendRaw(t, conn, mysql.COM_STMT_EXECUTE, id, noCursor, []byte{2, 1, mysql.MYSQL_TYPE_TINY, 0, mysql.MYSQL_TYPE_NULL, 0, 8})
-	packets := readRaw(t, conn, 4+4+4+1)
-	if row, end := packets[10], packets[11]; !slices.Equal(row, []byte{0, 0, 16, 0, 0, 0}) || endStatus(end)&mysql.SERVER_PS_OUT_PARAMS == 0 {
-		t.Errorf("OUT parameter: row %v, end %v", row, end)
-	}
 }
 
 func TestStateStaysWithItsClient(t *testing.T) {

@@ -18,6 +18,11 @@ import (
 	"github.com/switchyard-sql/switchyard/vschema"
 )
 
+// abortingErrors may have ended the transaction, which txn tells by the connection's last error. So no query may follow them.
+var abortingErrors = []uint16{
+	mysql.ER_LOCK_DEADLOCK, mysql.ER_LOCK_WAIT_TIMEOUT, mysql.ER_XA_RBDEADLOCK, mysql.ER_XA_RBROLLBACK, mysql.ER_XA_RBTIMEOUT,
+}
+
 // procedureCall is a parsed CALL.
 type procedureCall struct {
 	keyspace, name string
@@ -44,18 +49,21 @@ func (c *client) call(ctx context.Context, q engine.Query) (wire.OK, error) {
 		return wire.OK{}, err
 	}
 	defer c.session.Release(conn)
-	conn.Taint() // It may take locks and set variables.
+	c.session.BeforeCall(conn)
 	if err := conn.Send(request); err != nil {
 		return wire.OK{}, err
 	}
 	ok, err := c.relayResults(conn, call)
 	if err != nil {
+		if !conn.Broken() && !slices.Contains(abortingErrors, wire.SQLError(err).Code) {
+			_ = c.session.AfterCall(conn, call.variables) // What it did before it failed stays; its own error matters more.
+		}
 		return ok, err
 	}
 	if conn.InTransaction() && !c.session.Txn.InTransaction() {
 		return ok, notSupported("a procedure that leaves a transaction of its own open; it was rolled back")
 	}
-	return ok, c.session.ReadBackAll(conn, call.variables)
+	return ok, c.session.AfterCall(conn, call.variables)
 }
 
 func parseCall(stmt *lexer.Statement) (call procedureCall, err error) {

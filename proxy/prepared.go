@@ -37,7 +37,7 @@ func (c *client) prepare(ctx context.Context, text []byte) (*prepared, []wire.Co
 	switch {
 	case p.Params > math.MaxUint16:
 		return nil, nil, mysql.NewDefaultError(mysql.ER_PS_MANY_PARAM)
-	case slices.Contains([]string{"prepare", "execute", "deallocate", "use", "load"}, p.Verb):
+	case slices.Contains([]string{"prepare", "execute", "deallocate", "use", "load"}, p.Verb), showsConditions(&p.Statement):
 		return nil, nil, mysql.NewDefaultError(mysql.ER_UNSUPPORTED_PS)
 	case !isForEngine(&p.Statement):
 		return p, nil, nil

@@ -64,6 +64,15 @@ func (c *client) ownShow(ctx context.Context, cur *lexer.Cursor) (*wire.Table, e
 	return nil, nil
 }
 
+// showsConditions is true of SHOW WARNINGS and its kin, which cannot be prepared: that would clear what they show.
+func showsConditions(stmt *lexer.Statement) bool {
+	if stmt.Verb != "show" {
+		return false
+	}
+	cur := stmt.Cursor()
+	return cur.Accept("show") && cur.Peek().IsAny("warnings", "errors", "count")
+}
+
 func countTable(name string, count int) *wire.Table {
 	return &wire.Table{Header: []wire.Column{wire.UintColumn(name)}, Rows: []wire.Row{wire.TextRow(strconv.Itoa(count))}}
 }

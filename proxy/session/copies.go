@@ -14,15 +14,31 @@ type recentWrites struct {
 	committed   map[routing.Name]time.Time
 }
 
+// anyTable stands for the tables that MySQL writes unseen, as in a trigger or a stored procedure.
+var anyTable routing.Name
+
+func (w *recentWrites) add(name routing.Name) {
+	if !slices.Contains(w.uncommitted, name) {
+		w.uncommitted = append(w.uncommitted, name)
+	}
+}
+
 func nameOf(table *vschema.Table) routing.Name {
 	return routing.Name{Keyspace: table.Keyspace.Name, Table: table.Name}
 }
 
-// NoteWrite records that the running statement writes a table.
+
+// NoteWrite records that the running statement writes a table, and whatever its triggers and foreign keys do.
 func (s *Session) NoteWrite(home *vschema.Table) {
-	if name := nameOf(home); !slices.Contains(s.writes.uncommitted, name) {
-		s.writes.uncommitted = append(s.writes.uncommitted, name)
+	s.writes.add(nameOf(home))
+	if schema := home.Schema; schema != nil && (schema.HasTriggers || slices.ContainsFunc(schema.ReferencedBy, changesChildren)) {
+		s.writes.add(anyTable)
 	}
+}
+
+func changesChildren(key vschema.ForeignKey) bool {
+	acts := func(rule string) bool { return rule != "RESTRICT" && rule != "NO ACTION" }
+	return acts(key.OnUpdate) || acts(key.OnDelete)
 }
 
 // Committed starts the time in which copies may lack what was written.
@@ -38,13 +54,17 @@ func (s *Session) Committed() {
 
 // MayReadCopy tells whether a copy can be trusted to hold this client's writes to home.
 func (s *Session) MayReadCopy(home, follower *vschema.Table) bool {
-	name := nameOf(home)
-	if slices.Contains(s.writes.uncommitted, name) {
-		return false
+	var lastWrite time.Time
+	for _, name := range [...]routing.Name{nameOf(home), anyTable} {
+		if slices.Contains(s.writes.uncommitted, name) {
+			return false
+		}
+		if at := s.writes.committed[name]; at.After(lastWrite) {
+			lastWrite = at
+		}
 	}
-	at, written := s.writes.committed[name]
 	if asOf, maintained := s.env.CopyAsOf(follower); maintained {
-		return asOf.After(at) && time.Since(asOf) < s.env.CopyLag
+		return asOf.After(lastWrite) && time.Since(asOf) < s.env.CopyLag
 	}
-	return !written || time.Since(at) >= s.env.CopyLag
+	return lastWrite.IsZero() || time.Since(lastWrite) >= s.env.CopyLag
 }

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -28,22 +29,35 @@ func IsPlain(expression []byte, mode lexer.Mode) bool {
 	return true
 }
 
-// Evaluate returns a literal with the value and type of an expression.
+// resultVariable holds the value of an expression for the length of Evaluate.
+const resultVariable = "@_switchyard_result"
+
+// Evaluate returns a literal with the value and type that an expression gives a user variable. MySQL makes the
+// assignment, since a result row lacks a quotient's hidden digits, and the collation that a date or JSON takes on.
 func (s *Session) Evaluate(ctx context.Context, expression []byte, selector Selector) (string, error) {
-	v, err := s.evaluate(ctx, expression, selector)
-	return v.literal(), err
+	_, err := s.selectAside(ctx, fmt.Sprintf("SELECT (%s) LIMIT 1 INTO %s", expression, resultVariable), selector)
+	literal := cmp.Or(s.settings.Literal(resultVariable), "NULL")
+	s.settings = s.settings.With(resultVariable, "")
+	return literal, err
 }
 
-func (s *Session) evaluate(ctx context.Context, expression []byte, selector Selector) (value, error) {
-	defer func(found uint64) { s.FoundRows = found }(s.FoundRows)
+// evaluateSetting is Evaluate for a system variable, which has a type of its own. It spares the reset
+// of a connection that an assignment costs, since drivers send such expressions at every login.
+func (s *Session) evaluateSetting(ctx context.Context, expression string, selector Selector) (string, error) {
 	// The derived table makes MySQL evaluate the expression once, though the probe names it three times.
-	table, err := selector(ctx, fmt.Sprintf("SELECT %s FROM (SELECT (%s) AS v) AS t LIMIT 1", probe("v"), expression))
+	table, err := s.selectAside(ctx, fmt.Sprintf("SELECT %s FROM (SELECT (%s) AS v) AS t LIMIT 1", probe("v"), expression), selector)
 	if err != nil {
-		return value{}, err
+		return "", err
 	}
 	values, err := probedValues(table, 1)
 	if err != nil {
-		return value{}, err
+		return "", err
 	}
-	return values[0], nil
+	return values[0].settingLiteral(), nil
+}
+
+// selectAside runs a query of ours, which FOUND_ROWS() must not count.
+func (s *Session) selectAside(ctx context.Context, sql string, selector Selector) (*wire.Table, error) {
+	defer func(found uint64) { s.FoundRows = found }(s.FoundRows)
+	return selector(ctx, sql)
 }

@@ -78,11 +78,10 @@ func (s *Session) makePlain(ctx context.Context, a assignment, selector Selector
 	if a.name == "" || IsPlain([]byte(a.expression), s.Mode) && (a.name != "timestamp" || a.isConstant(s.Mode)) {
 		return a.expression, nil
 	}
-	v, err := s.evaluate(ctx, []byte(a.expression), selector)
 	if isUserVariable(a.name) {
-		return v.literal(), err
+		return s.Evaluate(ctx, []byte(a.expression), selector)
 	}
-	return v.settingLiteral(), err
+	return s.evaluateSetting(ctx, a.expression, selector)
 }
 
 func (s *Session) changesOf(ctx context.Context, list []assignment) ([]change, error) {
@@ -123,11 +122,11 @@ func (s *Session) tryOnShard(ctx context.Context, sql string, changes []change) 
 		return nil, err
 	}
 	s.CollectWarnings(conn)
-	variables := make([]string, len(changes))
+	names := make([]string, len(changes))
 	for i, c := range changes {
-		variables[i] = variableSQL(c.name)
+		names[i] = c.name
 	}
-	return readValues(conn, variables)
+	return readVariables(conn, names)
 }
 
 // apply makes all changes, or none if one is refused.

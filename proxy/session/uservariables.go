@@ -33,18 +33,38 @@ func (s *Session) mentionedVariables() []string {
 	return s.mentions.names
 }
 
-// refreshVariables has the variables that the statement names set anew, since a trigger or a stored function
+// refreshVariables puts right the variables that the statement names, since a trigger or a stored function
 // may have assigned them for another client. MySQL does not report that, unless they use SET.
 func (s *Session) refreshVariables(h hold) {
 	names := s.mentionedVariables()
-	// Only a reset unsets a variable. One that is set to NULL has another type.
-	if slices.ContainsFunc(names, func(name string) bool { return s.settings.Literal(name) == "" }) &&
-		(h.scratch || s.Txn.Unattached()) && h.conn.Renew() {
+	if len(names) == 0 || slices.ContainsFunc(s.holds, func(other hold) bool { return other.conn == h.conn }) {
+		return
+	}
+	stray := s.strayVariables(h.conn, names)
+	// Only a reset unsets a variable. Where that would lose state, a NULL must do, though it has another type.
+	if len(stray) > 0 && (h.scratch || s.Txn.Unattached()) && h.conn.Renew() {
 		return
 	}
 	for _, name := range names {
-		h.conn.Distrust(name)
+		if s.settings.Literal(name) != "" || slices.Contains(stray, name) {
+			h.conn.Distrust(name)
+		}
 	}
+}
+
+// strayVariables picks those that the session has never set, but the connection may have.
+func (s *Session) strayVariables(conn *backend.Conn, names []string) (stray []string) {
+	unset := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return s.settings.Literal(name) != "" })
+	if len(unset) == 0 {
+		return nil
+	}
+	values, err := readVariables(conn, unset)
+	for i, name := range unset {
+		if err != nil || values[i] != neverSet {
+			stray = append(stray, name)
+		}
+	}
+	return stray
 }
 
 // ReadBack takes user variables, named without their @, into the session after a statement on conn assigned them.
@@ -54,40 +74,20 @@ func (s *Session) ReadBack(conn *backend.Conn, userVariables []string) error {
 	}
 	conn.Taint()
 	s.CollectWarnings(conn)
-	expressions := make([]string, len(userVariables))
+	names := make([]string, len(userVariables))
 	for i, name := range userVariables {
-		expressions[i] = "@" + lexer.QuoteName(name)
+		names[i] = "@" + strings.ToLower(name)
 	}
-	values, err := readValues(conn, expressions)
+	values, err := readVariables(conn, names)
 	if err != nil {
 		return err
 	}
 	before := s.settings
-	for i, name := range userVariables {
-		name = "@" + strings.ToLower(name)
+	for i, name := range names {
 		s.forward(name, values[i])
 		conn.Assigned(name, s.settings.Literal(name))
 	}
 	return s.checkSize(before)
-}
-
-// ReadBackAll is ReadBack after a stored procedure, which may also have assigned variables that its call does not name.
-func (s *Session) ReadBackAll(conn *backend.Conn, named []string) error {
-	s.CollectWarnings(conn)
-	routines, err := conn.Query("SELECT CAST(routine_definition AS BINARY), CAST(sql_mode AS BINARY) FROM information_schema.routines " +
-		"WHERE routine_schema = DATABASE() AND routine_definition LIKE '%@%' LIMIT 100000")
-	if err != nil {
-		return err
-	}
-	for _, routine := range routines.Rows { // All of them, since one may call another.
-		for _, t := range lexer.Tokens(routine[0], lexer.ParseMode(string(routine[1]))) {
-			if t.Kind == lexer.UserVariable {
-				named = append(named, t.Name())
-			}
-		}
-	}
-	slices.Sort(named)
-	return s.ReadBack(conn, slices.Compact(named))
 }
 
 // Params gives user variables, named without their @, as a client would bind them: strings are in its character set.

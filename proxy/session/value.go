@@ -32,6 +32,9 @@ type value struct {
 	collation string
 }
 
+// neverSet is the value of a user variable that does not exist. Unlike a NULL, it takes its type from its context.
+var neverSet value
+
 // probe is the select list that reveals the type, bytes and collation of an expression,
 // whatever character_set_results is.
 func probe(expression string) string {
@@ -57,6 +60,15 @@ func readValues(conn *backend.Conn, expressions []string) ([]value, error) {
 	return probedValues(table, len(expressions))
 }
 
+// readVariables is readValues for system variables, and for user variables named with their @.
+func readVariables(conn *backend.Conn, names []string) ([]value, error) {
+	expressions := make([]string, len(names))
+	for i, name := range names {
+		expressions[i] = variableSQL(name)
+	}
+	return readValues(conn, expressions)
+}
+
 func probedValues(table *wire.Table, count int) ([]value, error) {
 	if len(table.Rows) != 1 || len(table.Header) != count*probeWidth {
 		return nil, fmt.Errorf("read %d variables: got %d rows of %d columns", count, len(table.Rows), len(table.Header))
@@ -65,6 +77,8 @@ func probedValues(table *wire.Table, count int) ([]value, error) {
 	for i := range values {
 		column, cells := table.Header[i*probeWidth], table.Rows[0][i*probeWidth:]
 		switch {
+		case cells[1] == nil && column.Type == mysql.MYSQL_TYPE_VAR_STRING && string(cells[2]) == "binary":
+			values[i] = neverSet
 		case cells[1] == nil:
 			values[i] = value{kind: nullValue, text: typedNull(kindOf(column), string(cells[2]))}
 		case column.Type == mysql.MYSQL_TYPE_BIT:
@@ -92,14 +106,14 @@ func kindOf(column wire.Column) valueKind {
 	return textValue
 }
 
-// typedNull spells a NULL of a type, and is empty for that of a variable which was never set.
+// typedNull spells a NULL of a type.
 func typedNull(kind valueKind, collation string) string {
 	if kind != textValue {
 		name := map[valueKind]string{signedValue: "SIGNED", unsignedValue: "UNSIGNED", decimalValue: "DECIMAL", doubleValue: "DOUBLE"}[kind]
 		return "CAST(NULL AS " + name + ")"
 	}
 	if collation == "binary" {
-		return ""
+		return "CAST(NULL AS BINARY)"
 	}
 	return fmt.Sprintf("CONVERT(NULL USING %s) COLLATE %s", charsetOf(collation), collation)
 }

@@ -160,7 +160,7 @@ func (s *Session) valueOf(name string) value {
 func (s *Session) forward(name string, v value) {
 	literal := v.settingLiteral()
 	switch {
-	case isUserVariable(name) && v == (value{}), v.kind == textValue && v.text != "" && v.text == baseNames[name]:
+	case isUserVariable(name) && v == neverSet, v.kind == textValue && v.text != "" && v.text == baseNames[name]:
 		literal = ""
 	case isUserVariable(name):
 		literal = v.literal()
