@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
 )
 
 // Backup is a whole topology as one document.
@@ -78,10 +80,6 @@ func (c *Change) Restore(backup Backup) error {
 
 // SetClusterID gives the cluster the id of the one that it replaces. Proxies read it when they start.
 func (s *Store) SetClusterID(ctx context.Context, id string) error {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	if _, err := s.client.Put(ctx, s.root+clusterKey, id); err != nil {
-		return s.failed("write the cluster id", err)
-	}
-	return nil
+	_, err := s.do(ctx, "write the cluster id", clientv3.OpPut(s.root+clusterKey, id))
+	return err
 }

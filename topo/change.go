@@ -161,15 +161,11 @@ func (s *Store) commit(ctx context.Context, change *Change, conditions ...client
 	for key, value := range change.puts {
 		operations = append(operations, clientv3.OpPut(dir+key, string(value)))
 	}
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
 	unchanged := clientv3.Compare(clientv3.ModRevision(dir), "<", change.Base.Revision+1).WithPrefix()
-	reply, err := s.client.Txn(ctx).If(append(conditions, unchanged)...).Then(grouped(operations)...).Commit()
-	if err != nil {
-		return 0, s.failed("write the topology, which may or may not have changed", err)
+	const step = "write the topology, which may or may not have changed"
+	reply, err := s.do(ctx, step, clientv3.OpTxn(append(conditions, unchanged), grouped(operations), nil))
+	if err != nil || !reply.Txn().Succeeded {
+		return 0, err
 	}
-	if !reply.Succeeded {
-		return 0, nil
-	}
-	return reply.Header.Revision, nil
+	return reply.Txn().Header.Revision, nil
 }

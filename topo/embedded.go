@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"go.etcd.io/etcd/client/pkg/v3/fileutil"
 	"go.etcd.io/etcd/server/v3/embed"
@@ -40,8 +42,8 @@ func StartEmbedded(ctx context.Context, dataDir string) (*Embedded, error) {
 
 // Close stops the server.
 func (e *Embedded) Close() {
-	for i := len(e.cleanups) - 1; i >= 0; i-- {
-		e.cleanups[i]()
+	for _, cleanup := range slices.Backward(e.cleanups) {
+		cleanup()
 	}
 	e.cleanups = nil
 }
@@ -114,9 +116,12 @@ func embeddedEndpoint(dataDir string) (string, error) {
 	if err == nil {
 		socket, err = filepath.EvalSymlinks(socket)
 	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", fmt.Errorf("no etcd endpoints are set, and no embedded etcd runs in %s; "+
+			"give --etcd, or the --config of a running proxy", dataDir)
+	}
 	if err != nil {
-		return "", fmt.Errorf("no etcd endpoints are set, and no embedded etcd of ours runs in %s; "+
-			"give --etcd, or the --config of a running `switchyard serve`: %w", dataDir, err)
+		return "", fmt.Errorf("embedded etcd in %s: %w", dataDir, err)
 	}
 	return "unix://" + socket, nil
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
-	"errors"
 	"log/slog"
 	"maps"
 	"time"
@@ -28,7 +27,7 @@ type Follower struct {
 // ends. While etcd is away the proxy just keeps its last snapshot.
 func (s *Store) Follow(ctx context.Context, follower Follower) {
 	m := &member{Follower: follower, store: s, key: s.root + proxiesDir + rand.Text()}
-	defer m.leave(context.WithoutCancel(ctx))
+	defer func() { s.revoke(ctx, m.lease) }()
 	for {
 		err := m.follow(ctx)
 		if ctx.Err() == nil && !m.cutOff {
@@ -45,7 +44,7 @@ type member struct {
 	Follower
 	store  *Store
 	key    string
-	lease  clientv3.LeaseID
+	lease  lease
 	served int64
 	cutOff bool
 }
@@ -55,8 +54,7 @@ func (m *member) follow(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(clientv3.WithRequireLeader(ctx))
 	defer cancel()
 	// Joining comes before reading: a writer then either waits for us, or wrote before we read.
-	heartbeats, err := m.join(ctx)
-	if err != nil {
+	if err := m.join(ctx); err != nil {
 		return err
 	}
 	snapshot, storeRevision, err := m.store.load(ctx)
@@ -68,21 +66,16 @@ func (m *member) follow(ctx context.Context) error {
 		m.cutOff = false
 	}
 	changes := m.store.client.Watch(ctx, m.store.root+topologyDir, clientv3.WithPrefix(), clientv3.WithRev(storeRevision+1))
-	for err = m.serve(ctx, snapshot); err == nil; {
-		select {
-		case _, alive := <-heartbeats:
-			if !alive {
-				return m.store.failed("keep the lease", errors.New("no answer"))
-			}
-		case reply, open := <-changes:
-			if !open || reply.Err() != nil {
-				return m.store.failed("watch", errors.Join(reply.Err(), errors.New("the watch ended")))
-			}
-			snapshot = m.store.advance(snapshot, reply.Events)
-			err = m.serve(ctx, snapshot)
+	for {
+		if err := m.serve(ctx, snapshot); err != nil {
+			return err
 		}
+		events, err := m.lease.awaitChange(changes)
+		if err != nil {
+			return m.store.failed("watch", err)
+		}
+		snapshot = m.store.advance(snapshot, events)
 	}
-	return err
 }
 
 func (s *Store) advance(snapshot *Snapshot, events []*clientv3.Event) *Snapshot {
@@ -108,39 +101,20 @@ func (m *member) serve(ctx context.Context, snapshot *Snapshot) error {
 	return m.acknowledge(ctx)
 }
 
-func (m *member) join(ctx context.Context) (<-chan *clientv3.LeaseKeepAliveResponse, error) {
-	grantCtx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	grant, err := m.store.client.Grant(grantCtx, int64(leaseTTL/time.Second))
+func (m *member) join(ctx context.Context) error {
+	fresh, err := m.store.takeLease(ctx, leaseTTL)
 	if err != nil {
-		return nil, m.store.failed("take a lease", err)
+		return err
 	}
-	m.lease = grant.ID
-	heartbeats, err := m.store.client.KeepAlive(ctx, grant.ID)
-	if err != nil {
-		return nil, m.store.failed("keep the lease", err)
-	}
-	return heartbeats, m.acknowledge(ctx)
+	m.lease = fresh
+	return m.acknowledge(ctx)
 }
 
 func (m *member) acknowledge(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
 	record, err := json.Marshal(proxyRecord{Name: m.Name, Revision: m.served})
 	if err != nil {
 		return err
 	}
-	if _, err := m.store.client.Put(ctx, m.key, string(record), clientv3.WithLease(m.lease)); err != nil {
-		return m.store.failed("acknowledge", err)
-	}
-	return nil
-}
-
-// leave spares writers the wait for our lease to run out, which is all that happens if it fails.
-func (m *member) leave(ctx context.Context) { m.store.revoke(ctx, m.lease) }
-
-func (s *Store) revoke(ctx context.Context, lease clientv3.LeaseID) {
-	ctx, cancel := context.WithTimeout(ctx, time.Second)
-	defer cancel()
-	_, _ = s.client.Revoke(ctx, lease)
+	_, err = m.store.do(ctx, "acknowledge", m.lease.put(m.key, string(record)))
+	return err
 }

@@ -81,28 +81,27 @@ func (s *Store) archive(ctx context.Context, change *Change) error {
 		}
 		version.ReplacedAt, version.ReplacedByWorkflow = time.Now().UTC().Truncate(time.Second), !change.ByHand
 		if err := s.keep(ctx, s.root+historyDir+string(kind)+"/", version); err != nil {
-			return s.failed("write the history of the rules", err)
+			return err
 		}
 	}
 	return nil
 }
 
 func (s *Store) keep(ctx context.Context, dir string, version Version) error {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
+	const step = "write the history of the rules"
 	record, err := json.Marshal(version)
 	if err != nil {
 		return err
 	}
-	kept, err := s.client.Get(ctx, dir, clientv3.WithPrefix(), clientv3.WithKeysOnly())
+	reply, err := s.do(ctx, step, clientv3.OpGet(dir, clientv3.WithPrefix(), clientv3.WithKeysOnly()))
 	if err != nil {
 		return err
 	}
-	key := fmt.Sprintf("%s%019d", dir, version.Revision)
+	kept, key := reply.Get().Kvs, fmt.Sprintf("%s%019d", dir, version.Revision)
 	operations := []clientv3.Op{clientv3.OpPut(key, string(record))}
-	if surplus := len(kept.Kvs) + 1 - keptVersions; surplus > 0 {
-		operations = append(operations, clientv3.OpDelete(dir, clientv3.WithRange(min(key, string(kept.Kvs[surplus].Key)))))
+	if surplus := len(kept) + 1 - keptVersions; surplus > 0 {
+		operations = append(operations, clientv3.OpDelete(dir, clientv3.WithRange(min(key, string(kept[surplus].Key)))))
 	}
-	_, err = s.client.Txn(ctx).Then(operations...).Commit()
+	_, err = s.do(ctx, step, clientv3.OpTxn(nil, operations, nil))
 	return err
 }

@@ -11,15 +11,8 @@ import (
 	"github.com/switchyard-sql/switchyard/topo/sandbox/testkit"
 )
 
-func emptyStore(t *testing.T) *topo.Store {
-	store, err := topo.Open(topo.Options{Endpoints: []string{startEtcd(t).Addr}})
-	testkit.Check(t, err)
-	t.Cleanup(func() { _ = store.Close() })
-	return store
-}
-
 func TestHistoryKeepsTheLastVersions(t *testing.T) {
-	store := emptyStore(t)
+	store := connect(t, startEtcd(t))
 	for i := range 55 {
 		_, err := store.Update(t.Context(), func(change *topo.Change) error {
 			change.SetRules(routing.Document{Rules: []routing.Rule{{FromTable: fmt.Sprint("t", i)}}})
@@ -44,7 +37,7 @@ func TestHistoryKeepsTheLastVersions(t *testing.T) {
 }
 
 func TestRestoreTakesManyKeyspacesInTheirOrder(t *testing.T) {
-	store := emptyStore(t)
+	store := connect(t, startEtcd(t))
 	backup := topo.Backup{Format: "v1", Documents: map[string]json.RawMessage{}}
 	for i := 300; i > 0; i-- {
 		name := fmt.Sprint("ks", i)

@@ -1,14 +1,13 @@
 package topo
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 )
@@ -35,7 +34,7 @@ type TableClaim struct {
 type LockMember struct {
 	ID    string
 	store *Store
-	lease clientv3.LeaseID
+	lease lease
 }
 
 // FollowLocks makes the proxy a member, and reports all claims, oldest first, now and after
@@ -43,14 +42,14 @@ type LockMember struct {
 func (s *Store) FollowLocks(ctx context.Context, report func(*LockMember, []TableClaim)) error {
 	ctx, cancel := context.WithCancel(clientv3.WithRequireLeader(ctx))
 	defer cancel()
-	m, err := s.joinLocks(ctx)
+	membership, err := s.takeLease(ctx, leaseTTL)
 	if err != nil {
 		return err
 	}
-	defer s.revoke(context.WithoutCancel(ctx), m.lease)
-	heartbeats, err := s.client.KeepAlive(ctx, m.lease)
-	if err != nil {
-		return s.failed("keep the lease", err)
+	defer s.revoke(ctx, membership)
+	m := &LockMember{ID: rand.Text(), store: s, lease: membership}
+	if _, err := s.do(ctx, "join table locks", m.lease.put(s.root+lockMembersDir+m.ID, "")); err != nil {
+		return err
 	}
 	var changes clientv3.WatchChan
 	for {
@@ -62,40 +61,10 @@ func (s *Store) FollowLocks(ctx context.Context, report func(*LockMember, []Tabl
 		if changes == nil {
 			changes = s.client.Watch(ctx, s.root+locksDir, clientv3.WithPrefix(), clientv3.WithRev(revision+1))
 		}
-		if err := awaitChange(heartbeats, changes); err != nil {
+		if _, err := m.lease.awaitChange(changes); err != nil {
 			return s.failed("follow table locks", err)
 		}
 	}
-}
-
-func awaitChange(heartbeats <-chan *clientv3.LeaseKeepAliveResponse, changes clientv3.WatchChan) error {
-	for {
-		select {
-		case _, alive := <-heartbeats:
-			if !alive {
-				return errors.New("the lease ended")
-			}
-		case reply, open := <-changes:
-			if !open {
-				return errors.New("the watch ended")
-			}
-			return reply.Err()
-		}
-	}
-}
-
-func (s *Store) joinLocks(ctx context.Context) (*LockMember, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	grant, err := s.client.Grant(ctx, int64(leaseTTL/time.Second))
-	if err != nil {
-		return nil, s.failed("take a lease", err)
-	}
-	m := &LockMember{ID: rand.Text(), store: s, lease: grant.ID}
-	if _, err := s.client.Put(ctx, s.root+lockMembersDir+m.ID, "", clientv3.WithLease(m.lease)); err != nil {
-		return nil, s.failed("join table locks", err)
-	}
-	return m, nil
 }
 
 func (s *Store) readClaims(ctx context.Context) (claims []TableClaim, revision int64, err error) {
@@ -123,7 +92,7 @@ func (s *Store) readClaims(ctx context.Context) (claims []TableClaim, revision i
 			return present[lockYieldsDir+claim.ID+"/"+member]
 		})
 	}
-	slices.SortFunc(claims, func(a, b TableClaim) int { return int(created[a.ID] - created[b.ID]) })
+	slices.SortFunc(claims, func(a, b TableClaim) int { return cmp.Compare(created[a.ID], created[b.ID]) })
 	return claims, reply.Header.Revision, nil
 }
 
@@ -133,29 +102,23 @@ func (m *LockMember) Claim(ctx context.Context, id string, tables map[string]boo
 	if err != nil {
 		return err
 	}
-	put := clientv3.OpPut(m.store.root+lockClaimsDir+id, string(document), clientv3.WithLease(m.lease))
-	return m.commit(ctx, "lock tables", nil, put)
+	_, err = m.store.do(ctx, "lock tables", m.lease.put(m.store.root+lockClaimsDir+id, string(document)))
+	return err
 }
 
 // Yield says that this proxy's clients keep off a claim's tables.
 func (m *LockMember) Yield(ctx context.Context, claim TableClaim) error {
 	exists := clientv3.Compare(clientv3.CreateRevision(m.store.root+lockClaimsDir+claim.ID), ">", 0)
 	put := clientv3.OpPut(m.store.root+lockYieldsDir+claim.ID+"/"+m.ID, "", clientv3.WithLease(claim.lease))
-	return m.commit(ctx, "yield to a table lock", []clientv3.Cmp{exists}, put)
+	_, err := m.store.doIf(ctx, "yield to a table lock", exists, put)
+	return err
 }
 
 // Withdraw removes a claim, if it exists.
 func (m *LockMember) Withdraw(ctx context.Context, id string) error {
-	return m.commit(ctx, "unlock tables", nil,
-		clientv3.OpDelete(m.store.root+lockClaimsDir+id),
-		clientv3.OpDelete(m.store.root+lockYieldsDir+id+"/", clientv3.WithPrefix()))
-}
-
-func (m *LockMember) commit(ctx context.Context, step string, conditions []clientv3.Cmp, operations ...clientv3.Op) error {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	if _, err := m.store.client.Txn(ctx).If(conditions...).Then(operations...).Commit(); err != nil {
-		return m.store.failed(step, err)
-	}
-	return nil
+	_, err := m.store.do(ctx, "unlock tables", clientv3.OpTxn(nil, []clientv3.Op{
+		clientv3.OpDelete(m.store.root + lockClaimsDir + id),
+		clientv3.OpDelete(m.store.root+lockYieldsDir+id+"/", clientv3.WithPrefix()),
+	}, nil))
+	return err
 }

@@ -34,17 +34,18 @@ func Ask[T any](ctx context.Context, s *Store, topic Topic, wait time.Duration) 
 	}
 	ctx, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
-	lease, err := s.client.Grant(ctx, int64((wait + leaseTTL).Seconds()))
+	asker, err := s.takeLease(ctx, leaseTTL)
 	if err != nil {
-		return nil, 0, s.failed("take a lease", err)
+		return nil, 0, err
 	}
-	defer s.revoke(context.WithoutCancel(ctx), lease.ID)
+	defer s.revoke(ctx, asker)
 	question := string(topic) + "/" + rand.Text() + "/"
-	asked, err := s.client.Put(ctx, s.root+questionsDir+question, "", clientv3.WithLease(lease.ID))
+	asked, err := s.do(ctx, "ask the proxies", asker.put(s.root+questionsDir+question, ""))
 	if err != nil {
-		return nil, 0, s.failed("ask the proxies", err)
+		return nil, 0, err
 	}
-	for changes := range s.client.Watch(ctx, s.root+answersDir+question, clientv3.WithPrefix(), clientv3.WithRev(asked.Header.Revision), clientv3.WithFilterDelete()) {
+	since := clientv3.WithRev(asked.Put().Header.Revision)
+	for changes := range s.client.Watch(ctx, s.root+answersDir+question, clientv3.WithPrefix(), since, clientv3.WithFilterDelete()) {
 		for _, event := range changes.Events {
 			var answer T
 			if err := json.Unmarshal(event.Kv.Value, &answer); err != nil {

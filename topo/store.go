@@ -107,30 +107,40 @@ func (s *Store) Close() error { return s.client.Close() }
 // ClusterID returns the random id that the cluster got when it was first asked for.
 func (s *Store) ClusterID(ctx context.Context) (string, error) {
 	const idLength = 12
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
 	key, fresh := s.root+clusterKey, strings.ToLower(rand.Text()[:idLength])
-	reply, err := s.client.Txn(ctx).
-		If(clientv3.Compare(clientv3.CreateRevision(key), "=", 0)).
-		Then(clientv3.OpPut(key, fresh)).
-		Else(clientv3.OpGet(key)).Commit()
+	createOrRead := clientv3.OpTxn([]clientv3.Cmp{absent(key)}, []clientv3.Op{clientv3.OpPut(key, fresh)}, []clientv3.Op{clientv3.OpGet(key)})
+	reply, err := s.do(ctx, "read the cluster id", createOrRead)
 	if err != nil {
-		return "", s.failed("read the cluster id", err)
+		return "", err
 	}
-	if reply.Succeeded {
+	if reply.Txn().Succeeded {
 		return fresh, nil
 	}
-	return string(reply.Responses[0].GetResponseRange().Kvs[0].Value), nil
+	return string(reply.Txn().Responses[0].GetResponseRange().Kvs[0].Value), nil
+}
+
+func absent(key string) clientv3.Cmp { return clientv3.Compare(clientv3.CreateRevision(key), "=", 0) }
+
+// do makes one request. The step names it in an error.
+func (s *Store) do(ctx context.Context, step string, request clientv3.Op) (clientv3.OpResponse, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	reply, err := s.client.Do(ctx, request)
+	if err != nil {
+		return reply, s.failed(step, err)
+	}
+	return reply, nil
+}
+
+// doIf makes the requests all at once, and only if the condition holds.
+func (s *Store) doIf(ctx context.Context, step string, condition clientv3.Cmp, requests ...clientv3.Op) (held bool, err error) {
+	reply, err := s.do(ctx, step, clientv3.OpTxn([]clientv3.Cmp{condition}, requests, nil))
+	return err == nil && reply.Txn().Succeeded, err
 }
 
 func (s *Store) list(ctx context.Context, dir string) (*clientv3.GetResponse, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	reply, err := s.client.Get(ctx, s.root+dir, clientv3.WithPrefix())
-	if err != nil {
-		return nil, s.failed("read "+strings.TrimSuffix(dir, "/"), err)
-	}
-	return reply, nil
+	reply, err := s.do(ctx, "read "+strings.TrimSuffix(dir, "/"), clientv3.OpGet(s.root+dir, clientv3.WithPrefix()))
+	return reply.Get(), err
 }
 
 func (s *Store) failed(step string, err error) error {

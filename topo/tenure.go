@@ -30,7 +30,7 @@ type Tenure struct {
 	store *Store
 	key   string
 	name  string
-	lease clientv3.LeaseID
+	lease lease
 }
 
 // Owner returns the zero Owner if no proxy runs the workflow.
@@ -39,7 +39,8 @@ func (s *Store) Owner(ctx context.Context, workflow string) (owner Owner, err er
 	if err != nil || len(reply.Kvs) == 0 {
 		return owner, err
 	}
-	return owner, json.Unmarshal(reply.Kvs[0].Value, &owner)
+	err = json.Unmarshal(reply.Kvs[0].Value, &owner)
+	return owner, err
 }
 
 // Own runs work under the workflow's lease, unless another proxy has it. The work's context ends
@@ -48,26 +49,20 @@ func (s *Store) Own(ctx context.Context, workflow, proxy string, work func(conte
 	if owner, err := s.Owner(ctx, workflow); err != nil || owner != (Owner{}) {
 		return err
 	}
-	request, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	grant, err := s.client.Grant(request, int64(tenureTTL/time.Second))
-	if err != nil {
-		return s.failed("take a lease", err)
-	}
-	defer s.revoke(context.WithoutCancel(ctx), grant.ID)
-	t := &Tenure{store: s, key: s.root + ownersDir + workflow, name: proxy, lease: grant.ID}
-	if won, err := t.put(ctx, clientv3.Compare(clientv3.CreateRevision(t.key), "=", 0), ""); !won {
-		return err
-	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	heartbeats, err := s.client.KeepAlive(ctx, grant.ID)
+	term, err := s.takeLease(ctx, tenureTTL)
 	if err != nil {
-		return s.failed("keep the lease", err)
+		return err
+	}
+	defer s.revoke(ctx, term)
+	t := &Tenure{store: s, key: s.root + ownersDir + workflow, name: proxy, lease: term}
+	if won, err := t.put(ctx, absent(t.key), ""); !won {
+		return err
 	}
 	go func() {
 		defer stop()
-		for range heartbeats {
+		for range term.heartbeats {
 		}
 	}()
 	work(ctx, t)
@@ -75,7 +70,7 @@ func (s *Store) Own(ctx context.Context, workflow, proxy string, work func(conte
 }
 
 func (t *Tenure) held() clientv3.Cmp {
-	return clientv3.Compare(clientv3.LeaseValue(t.key), "=", t.lease)
+	return clientv3.Compare(clientv3.LeaseValue(t.key), "=", t.lease.id)
 }
 
 func (t *Tenure) put(ctx context.Context, condition clientv3.Cmp, trouble string) (bool, error) {
@@ -83,13 +78,7 @@ func (t *Tenure) put(ctx context.Context, condition clientv3.Cmp, trouble string
 	if err != nil {
 		return false, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	reply, err := t.store.client.Txn(ctx).If(condition).Then(clientv3.OpPut(t.key, string(record), clientv3.WithLease(t.lease))).Commit()
-	if err != nil {
-		return false, t.store.failed("write a workflow's owner", err)
-	}
-	return reply.Succeeded, nil
+	return t.store.doIf(ctx, "write a workflow's owner", condition, t.lease.put(t.key, string(record)))
 }
 
 // Report shows an error to operators for the rest of the tenure.
@@ -104,13 +93,12 @@ func (t *Tenure) Load(ctx context.Context) (*Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	reply, err := t.store.client.Txn(ctx).If(t.held()).Commit()
+	// Without a read in it, etcd would let a member that lags answer the request.
+	held, err := t.store.doIf(ctx, "check the lease", t.held(), clientv3.OpGet(t.key))
 	if err != nil {
-		return nil, t.store.failed("check the lease", err)
+		return nil, err
 	}
-	if !reply.Succeeded {
+	if !held {
 		return nil, ErrDeposed
 	}
 	return snapshot, nil
