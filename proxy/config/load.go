@@ -1,22 +1,18 @@
 package config
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/go-viper/mapstructure/v2"
 	"github.com/spf13/pflag"
 	"github.com/spf13/viper"
-	"go.yaml.in/yaml/v3"
 )
 
 const (
@@ -87,39 +83,6 @@ func mergeFile(settings *viper.Viper, file string) error {
 		return err
 	}
 	return settings.MergeConfigMap(entries)
-}
-
-// parseYAML reads YAML or JSON, keeping every value as the text that was typed: YAML's own guess
-// would turn the password 0123 into 83.
-func parseYAML[T any](text []byte) (T, error) {
-	var root yaml.Node
-	var value T
-	parser := yaml.NewDecoder(bytes.NewReader(text))
-	if err := parser.Decode(&root); errors.Is(err, io.EOF) {
-		return value, nil
-	} else if err != nil {
-		return value, err
-	}
-	var next any
-	if err := parser.Decode(&next); next != nil || err != nil && !errors.Is(err, io.EOF) {
-		return value, errors.New("a second document, or stray text, follows the first")
-	}
-	normalize(&root)
-	return value, root.Decode(&value)
-}
-
-var camelHump = regexp.MustCompile(`([a-z])([A-Z])`)
-
-func normalize(node *yaml.Node) {
-	if node.Kind == yaml.ScalarNode && node.Tag != "!!null" && node.Tag != "!!merge" {
-		node.Tag = "!!str"
-	}
-	for i, child := range node.Content {
-		if node.Kind == yaml.MappingNode && i%2 == 0 {
-			child.Value = strings.ToLower(camelHump.ReplaceAllString(child.Value, "${1}_$2"))
-		}
-		normalize(child)
-	}
 }
 
 // keys lists the dotted names of all settings in a section.

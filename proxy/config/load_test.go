@@ -61,6 +61,12 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	}
 }
 
+func TestNumbersAreDecimalAndYesIsTrue(t *testing.T) {
+	if c := mustLoad(t, saved(t, "c.yaml", "batch_rows: 010\npprof: Yes\nhttp_tls: off"), nil); c.BatchRows != 10 || !c.Pprof || c.HTTPTLS {
+		t.Errorf("got %+v", c)
+	}
+}
+
 func TestSecretsAndRelativePaths(t *testing.T) {
 	file := saved(t, "c.yaml", "backend: {password_file: secret}\nusers: [{name: app, password_env: APP_PASSWORD}]")
 	dir := filepath.Dir(file)
@@ -76,13 +82,18 @@ func TestSecretsAndRelativePaths(t *testing.T) {
 
 func TestBadFilesNameTheCause(t *testing.T) {
 	for text, want := range map[string]string{
-		"lisen: a:1":                     "unknown key lisen",
-		"lisen:":                         "unknown key lisen",
-		"etcd: {endpoint: [a:1]}":        "unknown key etcd.endpoint",
-		"users: [{name: a, pasword: b}]": "unknown key users[0].pasword",
-		"listen: a:1\nlisten: b:1":       "already defined",
-		"listen: 3306":                   "missing port",
-		"copy_lag: 5":                    "missing unit",
+		"lisen: a:1":                                    "unknown key lisen",
+		"lisen:":                                        "unknown key lisen",
+		"etcd: {endpoint: [a:1]}":                       "unknown key etcd.endpoint",
+		"users: [{name: a, pasword: b}]":                "unknown key users[0].pasword",
+		"listen: a:1\nlisten: b:1":                      "already defined",
+		"listen: 3306":                                  "missing port",
+		"users:\n- name: a\n  password: #secret":        "password has no value",
+		"users:\n- name: a\n  password: &secret":        "password has no value",
+		"users:\n- name: a\n  password: !secret":        "line 3: a value that starts with ! needs quotes",
+		"batch_rows: 1e3":                               `"1e3" is not a whole number`,
+		"pprof: maybe":                                  `"maybe" is not true or false`,
+		"copy_lag: 5":                                   "missing unit",
 		"users: [{name: a, password_env: NOT_SET}]":     "NOT_SET is empty or not set",
 		"backend: {password: a, password_file: b}":      "only one of",
 		"listen: a:1\n---\netcd: {endpoints: [b:2379]}": "second document",

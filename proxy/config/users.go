@@ -1,18 +1,11 @@
 package config
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"log/slog"
-	"os"
-	"reflect"
-	"time"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 )
-
-const reloadInterval = time.Second
 
 // User is an account for clients.
 type User struct {
@@ -50,6 +43,24 @@ func (r Role) check() error {
 	return nil
 }
 
+// settleBlanks keeps a key without a value from opening an account or making it an admin. YAML finds
+// no value in `password: #secret`, nor in a list of grants whose last entry was removed.
+func settleBlanks(user map[string]any) error {
+	blank := func(key string) bool {
+		value, given := user[key]
+		return given && value == nil
+	}
+	for _, key := range []string{"password", "password_file", "password_env"} {
+		if blank(key) {
+			return fmt.Errorf(`%s has no value; put it in quotes if it starts with # or &, or write "" for none`, key)
+		}
+	}
+	if blank("grants") && user["role"] == nil {
+		user["grants"] = []Grant{}
+	}
+	return nil
+}
+
 // finish reads the password, fills in the defaults and checks the rest.
 func (u *User) finish() error {
 	if u.Role == "" {
@@ -74,52 +85,4 @@ func (u *User) finish() error {
 		faults = append(faults, at(fmt.Sprintf("grants[%d]", i), grant.Role.check()))
 	}
 	return errors.Join(faults...)
-}
-
-// ErrNoUsers refuses a proxy that nobody could log in to.
-var ErrNoUsers = errors.New("users: none is configured, and there is no default account")
-
-// WatchUsers reads the configuration again and again until ctx ends, and sends the users whenever they change.
-// A change counts once it has been read twice, since the file may be half written, or at once after a signal.
-func WatchUsers(ctx context.Context, current []User, load func() (*Config, error), signals <-chan os.Signal, changes chan<- []User) {
-	ticker := time.NewTicker(reloadInterval)
-	defer ticker.Stop()
-	previous, complaint := current, ""
-	for {
-		asked := false
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		case <-signals:
-			asked = true
-		}
-		users, err := loadUsers(load)
-		if err != nil {
-			if asked || err.Error() != complaint {
-				slog.Warn("the users stay as they were", "error", err)
-			}
-			complaint = err.Error()
-			continue
-		}
-		if (asked || reflect.DeepEqual(users, previous)) && !reflect.DeepEqual(users, current) {
-			select {
-			case changes <- users:
-				current = users
-			case <-ctx.Done():
-			}
-		}
-		previous, complaint = users, ""
-	}
-}
-
-func loadUsers(load func() (*Config, error)) ([]User, error) {
-	config, err := load()
-	if err != nil {
-		return nil, err
-	}
-	if len(config.Users) == 0 {
-		return nil, ErrNoUsers
-	}
-	return config.Users, nil
 }

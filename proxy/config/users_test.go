@@ -7,9 +7,10 @@ import (
 
 func TestUserDefaultsGiveNoMoreThanWasWritten(t *testing.T) {
 	for users, want := range map[string]Role{
-		"[{name: a}]":                  Admin,
-		"[{name: a, role: read-only}]": ReadOnly,
-		"[{name: a, grants: []}]":      None,
+		"[{name: a}]":                                          Admin,
+		"[{name: a, role: read-only}]":                         ReadOnly,
+		"[{name: a, grants: }]":                                None,
+		"[{name: a, grants: []}]":                              None,
 		"[{name: a, grants: [{keyspace: shop, role: admin}]}]": None,
 	} {
 		t.Setenv("SWITCHYARD_USERS", users)
