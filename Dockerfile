@@ -15,6 +15,9 @@ RUN adduser -D -h /var/lib/switchyard switchyard
 COPY --from=build /out/ /usr/local/bin/
 USER switchyard
 WORKDIR /var/lib/switchyard
+# The default would lie beside the configuration file, where this user cannot write.
+ENV SWITCHYARD_DATA_DIR=/var/lib/switchyard
+# Both listeners default to loopback: to publish them, set listen and http to 0.0.0.0.
 EXPOSE 15306 15000
 ENTRYPOINT ["switchyard"]
 CMD ["serve", "--config", "/etc/switchyard/switchyard.yaml"]

@@ -18,6 +18,7 @@ func TestReadmeRunsAsPrinted(t *testing.T) {
 	t.Parallel()
 	r := newManualReader(t)
 	r.follow(t, "README.md")
+	r.run(t, r.client, "select * from seller") // The change of rules must leave the earlier queries working.
 
 	r.server.Signal(syscall.SIGINT)
 	<-r.server.Exited()

@@ -10,7 +10,7 @@ import (
 
 func applyKeyspaceCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "ApplyKeyspace --keyspace-file FILE KEYSPACE", Short: "Add a keyspace or replace its shards", Args: keyspaceArgument,
+		Use: "ApplyKeyspace --keyspace-file FILE KEYSPACE", Short: "Add a keyspace or replace its shards", Args: arguments(1),
 	}
 	document, options := documentFlags(cmd, "keyspace", "k"), applyFlags(cmd)
 	cmd.Flags().BoolVar(&options.Force, "force", false, "apply even if a server is unreachable, rows would be stranded or a workflow undercut")
@@ -22,7 +22,7 @@ func applyKeyspaceCommand() *cobra.Command {
 
 func deleteKeyspaceCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "DeleteKeyspace KEYSPACE", Short: "Remove a keyspace from the topology, and leave its databases", Args: keyspaceArgument,
+		Use: "DeleteKeyspace KEYSPACE", Short: "Remove a keyspace from the topology, and leave its databases", Args: arguments(1),
 	}
 	options := applyFlags(cmd)
 	cmd.Flags().BoolVar(&options.Force, "force", false, "delete it even if a workflow uses it")
@@ -34,7 +34,7 @@ func deleteKeyspaceCommand() *cobra.Command {
 
 func applyVSchemaCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "ApplyVSchema (--vschema JSON | --vschema-file FILE) KEYSPACE", Short: "Replace a keyspace's VSchema", Args: keyspaceArgument,
+		Use: "ApplyVSchema (--vschema JSON | --vschema-file FILE) KEYSPACE", Short: "Replace a keyspace's VSchema", Args: arguments(1),
 	}
 	document, options := documentFlags(cmd, "vschema", ""), applyFlags(cmd)
 	cmd.Flags().BoolVar(&options.Force, "force", false, "apply even if rows would be stranded or a workflow undercut")

@@ -18,7 +18,7 @@ func exportCommand() *cobra.Command {
 }
 
 func importCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "Import FILE", Short: "Restore the topology from a backup", Args: cobra.ExactArgs(1)}
+	cmd := &cobra.Command{Use: "Import FILE", Short: "Restore the topology from a backup", Args: arguments(1)}
 	options := applyFlags(cmd)
 	cmd.Flags().BoolVar(&options.Force, "force", false, "replace a topology that has keyspaces")
 	sameCluster := cmd.Flags().Bool("same-cluster", false, "succeed the backup's cluster, and finish the transactions that it left in doubt")

@@ -13,7 +13,7 @@ import (
 
 func explainCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "Explain [--keyspace NAME] SQL", Short: "Print a statement's plan, under the stored documents or proposed ones", Args: cobra.ExactArgs(1),
+		Use: "Explain [--keyspace NAME] SQL", Short: "Print a statement's plan, under the stored documents or proposed ones", Args: arguments(1),
 	}
 	var files draftFiles
 	target := cmd.Flags().StringP("keyspace", "k", "", "the default keyspace, as in USE: `name` or name@replica")

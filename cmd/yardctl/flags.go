@@ -4,18 +4,38 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/switchyard-sql/switchyard/proxy/admin"
 	"github.com/switchyard-sql/switchyard/vschema"
 )
 
-func keyspaceArgument(cmd *cobra.Command, args []string) error {
-	if len(args) != 1 {
-		return fmt.Errorf("give one keyspace: yardctl %s", cmd.Use)
+// arguments is cobra.ExactArgs with an error that shows what to write.
+func arguments(count int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) != count {
+			return fmt.Errorf("wrong number of arguments; write yardctl %s", cmd.Use)
+		}
+		return nil
 	}
-	return nil
+}
+
+// require makes cobra refuse a command that lacks one of the flags.
+func require(flags *pflag.FlagSet, names ...string) {
+	for _, name := range names {
+		_ = cobra.MarkFlagRequired(flags, name) // It fails only if there is no such flag.
+	}
+}
+
+// trimmed drops the spaces from a list such as "a, b".
+func trimmed(list []string) []string {
+	for i, item := range list {
+		list[i] = strings.TrimSpace(item)
+	}
+	return list
 }
 
 func applyFlags(cmd *cobra.Command) *admin.Options {

@@ -19,7 +19,7 @@ func getKeyspacesCommand() *cobra.Command {
 
 func getKeyspaceCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "GetKeyspace KEYSPACE", Short: "Print a keyspace's shards", Args: keyspaceArgument,
+		Use: "GetKeyspace KEYSPACE", Short: "Print a keyspace's shards", Args: arguments(1),
 		RunE: connected(func(ctx context.Context, cluster *admin.Admin, args []string) error {
 			return show(cluster.GetKeyspace(ctx, args[0]))
 		}),
@@ -28,7 +28,7 @@ func getKeyspaceCommand() *cobra.Command {
 
 func getVSchemaCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "GetVSchema KEYSPACE", Short: "Print a keyspace's VSchema", Args: keyspaceArgument,
+		Use: "GetVSchema KEYSPACE", Short: "Print a keyspace's VSchema", Args: arguments(1),
 		RunE: connected(func(ctx context.Context, cluster *admin.Admin, args []string) error {
 			return show(cluster.GetVSchema(ctx, args[0]))
 		}),

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -33,11 +34,12 @@ func newWorkflowCommand(use, short string, kind topo.WorkflowKind) *workflowComm
 	flags.StringVar(&c.name.Keyspace, "target-keyspace", "", "the `keyspace` that it fills")
 	flags.BoolVar(&c.json, "json", false, "print the result as JSON")
 	flags.Func("format", "`json` or text, as for vtctldclient", func(format string) error {
-		c.json = format == "json"
+		if c.json = format == "json"; !c.json && format != "text" {
+			return errors.New("give json or text")
+		}
 		return nil
 	})
-	c.MarkFlagsOneRequired("workflow")
-	c.MarkFlagsOneRequired("target-keyspace")
+	require(flags, "workflow", "target-keyspace")
 	return c
 }
 
@@ -106,7 +108,7 @@ func (c *workflowCommand) addSwitch(use, short string, toTarget bool) {
 	var types []string
 	var timeout time.Duration
 	cmd := c.action(use, short, func(ctx context.Context, cluster *admin.Admin) error {
-		switch strings.ToLower(strings.Join(slices.Sorted(slices.Values(types)), ",")) {
+		switch strings.ToLower(strings.Join(slices.Sorted(slices.Values(trimmed(types))), ",")) {
 		case "primary", "primary,rdonly,replica":
 			return cluster.SwitchTraffic(ctx, c.name, toTarget, timeout)
 		case "rdonly,replica":

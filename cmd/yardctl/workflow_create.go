@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -16,13 +17,16 @@ func moveTablesCommand() *cobra.Command {
 	c := newWorkflowCommand("MoveTables", "Move tables to another keyspace while they take writes", topo.MoveTables)
 	var source string
 	var tables []string
+	var all bool
 	create := c.waitingAction("create", "Create the target tables and start to copy", func(ctx context.Context, cluster *admin.Admin) error {
-		return cluster.CreateMove(ctx, c.name, source, tables)
+		if len(tables) == 0 && !all {
+			return errors.New("give --tables or --all-tables")
+		}
+		return cluster.CreateMove(ctx, c.name, source, trimmed(tables))
 	})
 	sourceFlag(create, &source)
 	create.Flags().StringSliceVar(&tables, "tables", nil, "the `tables` to move, with commas")
-	create.Flags().Bool("all-tables", false, "move all of the source's tables")
-	create.MarkFlagsOneRequired("tables", "all-tables")
+	create.Flags().BoolVar(&all, "all-tables", false, "move all of the source's tables")
 	create.MarkFlagsMutuallyExclusive("tables", "all-tables")
 	c.addStatusAndCancel()
 	c.addTrafficActions()
@@ -31,7 +35,7 @@ func moveTablesCommand() *cobra.Command {
 
 func sourceFlag(create *cobra.Command, source *string) {
 	create.Flags().StringVar(source, "source-keyspace", "", "the `keyspace` that has the tables now")
-	create.MarkFlagsOneRequired("source-keyspace")
+	require(create.Flags(), "source-keyspace")
 }
 
 func reshardCommand() *cobra.Command {
@@ -60,7 +64,7 @@ func materializeCommand() *cobra.Command {
 		if err != nil {
 			return fmt.Errorf("--table-settings: %w", err)
 		}
-		for _, table := range copies {
+		for _, table := range trimmed(copies) {
 			settings = append(settings, admin.TableSetting{TargetTable: table})
 		}
 		return cluster.CreateMaterialize(ctx, c.name, source, settings, addToRule)

@@ -24,8 +24,9 @@ Each query goes to the one that needs fewer shards:
 
 Take the second target away, and the open session follows at once:
 
-  %s --config %s ApplyRoutingRules \
-    --rules '{"rules": [{"from_table": "orders", "to_tables": ["store.orders"]}]}'
+  %s --config %s ApplyRoutingRules --rules '{"rules": [
+    {"from_table": "orders", "to_tables": ["store.orders"]},
+    {"from_table": "seller", "to_tables": ["sales.seller"]}]}'
 
 The console shows the shards, the rules and their traffic: http://%s
 
