@@ -55,7 +55,7 @@ func (c *client) call(ctx context.Context, q engine.Query) (wire.OK, error) {
 	}
 	ok, err := c.relayResults(conn, call)
 	if err != nil {
-		if !conn.Broken() && !slices.Contains(abortingErrors, wire.SQLError(err).Code) {
+		if !conn.Broken() && !wire.HasCode(err, abortingErrors...) {
 			_ = c.session.AfterCall(conn, call.variables) // What it did before it failed stays; its own error matters more.
 		}
 		return ok, err

@@ -5,27 +5,8 @@ import (
 	"strings"
 
 	"github.com/switchyard-sql/switchyard/planbuilder/lexer"
-	"github.com/switchyard-sql/switchyard/proxy/session"
 	"github.com/switchyard-sql/switchyard/proxy/wire"
 )
-
-// The catalog and the engine each need the other. They meet here.
-
-// Rows implements engine.SystemTables. Only the proxy knows the process list.
-func (s *server) Rows(ctx context.Context, viewer *session.Session, table string, hints map[string]string) ([]wire.Row, error) {
-	if strings.EqualFold(table, "processlist") {
-		return s.processList(viewer, fullStatement).Rows, nil
-	}
-	return s.catalog.Rows(ctx, viewer, table, hints)
-}
-
-func (s *server) describe(ctx context.Context, viewer *session.Session, sql string) ([]wire.Column, error) {
-	var stmt lexer.Statement
-	if err := stmt.Scan([]byte(sql), viewer.Mode); err != nil {
-		return nil, err
-	}
-	return s.engine.Describe(ctx, viewer, &stmt)
-}
 
 func (c *client) showFromCatalog(ctx context.Context, stmt *lexer.Statement, out wire.Sink) (wire.OK, error) {
 	answer, err := c.server.catalog.Show(ctx, c.session, stmt)

@@ -119,8 +119,7 @@ func (c *client) handle(command byte, payload []byte) error {
 	case mysql.COM_INIT_DB:
 		return c.acknowledge(func(context.Context) error { return c.aimAt(string(payload)) })
 	case mysql.COM_RESET_CONNECTION:
-		c.forgetStatements()
-		return c.acknowledge(c.session.Reset)
+		return c.acknowledge(c.reset)
 	case mysql.COM_PROCESS_KILL:
 		id, _, err := wire.CutUint32(payload)
 		if err != nil {
@@ -158,6 +157,15 @@ func (c *client) acknowledge(work func(context.Context) error) error {
 	}
 	return c.wire.Finish(wire.OK{})
 }
+
+func (c *client) reset(ctx context.Context) error {
+	defer c.followTimeout()
+	c.forgetStatements()
+	return c.session.Reset(ctx)
+}
+
+// followTimeout hands the session's net_write_timeout to the socket.
+func (c *client) followTimeout() { c.socket.Patience = c.session.Timeout("net_write_timeout") }
 
 func (c *client) setOption(payload []byte) error {
 	if len(payload) != 2 || payload[0] > mysql.MYSQL_OPTION_MULTI_STATEMENTS_OFF || payload[1] != 0 {

@@ -30,7 +30,7 @@ var (
 		{"create", "tablespace"}, {"alter", "tablespace"}, {"drop", "tablespace"},
 		{"create", "resource"}, {"alter", "resource"}, {"drop", "resource"},
 	}
-	unsupportedVerbs = []string{"handler", "help", "get", "signal", "resignal", "checksum", "repair"}
+	unsupportedVerbs = []string{"handler", "help", "get", "signal", "resignal", "checksum"}
 )
 
 // dispatch hands a statement to the part that runs it.
@@ -78,7 +78,7 @@ func (c *client) control(ctx context.Context, stmt *lexer.Statement) error {
 		return err
 	case "set":
 		err := c.session.Set(ctx, stmt, c.selectTable)
-		c.socket.Patience = c.session.Timeout("net_write_timeout")
+		c.followTimeout()
 		return err
 	case "use":
 		return c.use(stmt)

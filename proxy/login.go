@@ -95,7 +95,7 @@ func (c *client) Admit(login wire.Login) (status uint16, err error) {
 		c.session.Close()
 	}
 	c.session, c.login, c.multiStatements = fresh, login, login.Has(mysql.CLIENT_MULTI_STATEMENTS)
-	c.socket.Patience = fresh.Timeout("net_write_timeout")
+	c.followTimeout()
 	c.visible.Store(fresh)
 	return fresh.Status(), nil
 }

@@ -110,7 +110,7 @@ func (s *server) count() counters {
 	n := counters{uptime: int(time.Since(s.started).Seconds()), connected: len(s.clients), connections: s.accepted, questions: s.commands}
 	for _, c := range s.clients {
 		n.questions += c.commands.Load()
-		if session := c.visible.Load(); session != nil && session.Activity(0).Running {
+		if seen := c.visible.Load(); seen != nil && seen.Activity(0).Running {
 			n.running++
 		}
 	}

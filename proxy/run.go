@@ -11,13 +11,9 @@ import (
 	"sync"
 
 	"github.com/switchyard-sql/switchyard/proxy/backend"
-	"github.com/switchyard-sql/switchyard/proxy/catalog"
 	"github.com/switchyard-sql/switchyard/proxy/config"
-	"github.com/switchyard-sql/switchyard/proxy/ddl"
-	"github.com/switchyard-sql/switchyard/proxy/engine"
 	"github.com/switchyard-sql/switchyard/proxy/schema"
 	"github.com/switchyard-sql/switchyard/proxy/sequence"
-	"github.com/switchyard-sql/switchyard/proxy/session"
 	"github.com/switchyard-sql/switchyard/proxy/stats"
 	"github.com/switchyard-sql/switchyard/proxy/tablelock"
 	"github.com/switchyard-sql/switchyard/proxy/txn"
@@ -117,19 +113,6 @@ func (s *server) runOn(ctx context.Context, store *topo.Store, hooks Hooks) erro
 	background.Go(func() { s.followUsers(running, hooks.Users) })
 	s.openPages()
 	return s.listen(ctx, hooks.Ready)
-}
-
-func (s *server) assemble(store *topo.Store, pools *backend.Pools, coordinator *txn.Coordinator, ids *sequence.Allocator) {
-	cfg := s.config
-	s.sessions = &session.Environment{
-		Pools: pools, Coordinator: coordinator, VSchema: s.vschema, CopyLag: cfg.CopyLag, MaxPacket: int(cfg.Limits.PacketSize),
-		CopyAsOf: s.workflows.AsOf,
-	}
-	s.catalog = &catalog.Catalog{Schemas: s.schemas, IDs: ids, Describe: s.describe}
-	s.engine = engine.New(engine.Config{
-		QueryMemory: int64(cfg.Limits.QueryMemory), ProcessMemory: int64(cfg.Limits.ProcessMemory), BatchRows: cfg.BatchRows, Stats: s.stats,
-	}, s.schemas, ids, s)
-	s.ddl = &ddl.Executor{Store: store, Schemas: s.schemas, IDs: ids, Describe: s.engine.Describe, Write: s.write}
 }
 
 func (s *server) vschema() *vschema.VSchema { return s.schemas.Router().VSchema }

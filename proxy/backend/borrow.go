@@ -2,7 +2,6 @@ package backend
 
 import (
 	"context"
-	"errors"
 
 	"github.com/switchyard-sql/switchyard/proxy/wire"
 	"github.com/switchyard-sql/switchyard/vschema"
@@ -16,12 +15,7 @@ func (p *Pools) Borrow(ctx context.Context, shard *vschema.Shard, settings *Sett
 		return err
 	}
 	defer c.Release()
-	stop := context.AfterFunc(ctx, c.Interrupt)
-	err = work(c)
-	if !stop() {
-		c.Doom()
-	}
-	return err
+	return c.Within(ctx, work)
 }
 
 // Query runs one statement on a borrowed connection.
@@ -35,15 +29,3 @@ func (p *Pools) Query(ctx context.Context, shard *vschema.Shard, settings *Setti
 	})
 	return rows, err
 }
-
-// Detach gives the connection's place in the pool to others, for a client that keeps it indefinitely.
-// Release then closes it.
-func (c *Conn) Detach() {
-	if c.pool != nil && !c.detached {
-		c.detached = true
-		c.pool.put(nil)
-	}
-}
-
-// Sever breaks a connection whose state is in doubt, so that nothing more runs on it.
-func (c *Conn) Sever() { c.lose(errors.New("closed by the proxy")) }

@@ -2,6 +2,7 @@ package backend
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 )
@@ -26,16 +27,13 @@ func (c *Conn) kill() {
 	ctx, cancel := context.WithTimeout(context.Background(), c.config.Timeout)
 	defer cancel()
 	killer, err := c.sideConnection(ctx)
-	if err != nil {
-		c.Interrupt()
-		return
+	if err == nil {
+		defer killer.Release()
+		err = killer.Within(ctx, func(killer *Conn) error {
+			_, err := killer.Exec(fmt.Sprintf("KILL QUERY %d", c.id))
+			return err
+		})
 	}
-	stop := context.AfterFunc(ctx, killer.Interrupt)
-	_, err = killer.Exec(fmt.Sprintf("KILL QUERY %d", c.id))
-	if !stop() {
-		killer.Doom()
-	}
-	killer.Release()
 	if err != nil {
 		c.Interrupt()
 	}
@@ -89,4 +87,18 @@ func (c *Conn) Abandon() error {
 		defer c.cancelIfSlow()()
 	}
 	return c.Discard()
+}
+
+// Sever breaks a connection whose state is in doubt, so that nothing more runs on it.
+func (c *Conn) Sever() { c.lose(errors.New("closed by the proxy")) }
+
+// Within does work on the connection, and breaks the connection if ctx ends first.
+func (c *Conn) Within(ctx context.Context, work func(*Conn) error) error {
+	stop := context.AfterFunc(ctx, c.Interrupt)
+	defer func() {
+		if !stop() {
+			c.Doom() // The interruption may be yet to come.
+		}
+	}()
+	return work(c)
 }

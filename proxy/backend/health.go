@@ -145,7 +145,7 @@ func (c *checker) check() *health {
 }
 
 func (c *checker) ask(ctx context.Context, h *health) (err error) {
-	if c.conn != nil && !c.conn.Alive() {
+	if c.conn != nil && !c.conn.alive() {
 		c.hangUp()
 	}
 	if c.conn == nil {

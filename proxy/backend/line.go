@@ -20,15 +20,15 @@ const (
 	maxLineStatements = 500
 )
 
-// line is one shared connection. Clients write to it under the lock of its Lines; serve alone reads from it.
+// line is one shared connection. Clients write to it under the lock of its lineGroup; serve alone reads from it.
 type line struct {
-	*Lines
+	*lineGroup
 	conn *Conn
 
 	// queue[head:] await their replies, oldest first.
 	queue         []awaited
 	head          int
-	depth         int
+	depth         int // how long the queue may get, at the present pace
 	unsent        int // requests at the end of the queue that are still in our buffer
 	answered      int
 	smallestReply int // in bytes, which bounds from below what the queue will bring
@@ -45,7 +45,9 @@ type awaited struct {
 	statement string
 }
 
-// add queues a read. For a statement that is not prepared, it only sees to that.
+func (l *line) length() int { return len(l.queue) - l.head }
+
+// add queues a read. If its statement is not prepared yet, add starts on that instead, and reports false.
 func (l *line) add(r *ShortRead, request Request) bool {
 	stream := l.conn.stream
 	if !request.Binary {
@@ -79,7 +81,7 @@ func (l *line) push(a awaited) {
 // feed sends the waiting requests once they are as many as the server still has to answer. So an idle
 // server gets a request at once, a busy one never runs dry, and no one waits for a batch to fill.
 func (l *line) feed() {
-	if l.unsent > 0 && 2*l.unsent >= len(l.queue)-l.head {
+	if l.unsent > 0 && 2*l.unsent >= l.length() {
 		if l.unsent = 0; l.conn.stream.Flush() != nil {
 			l.conn.Interrupt()
 		}
@@ -95,37 +97,53 @@ func (l *line) wakeAt(bytes int) {
 	}
 }
 
-// serve hands out the replies until the connection breaks, and then sends the waiting clients away.
+// serve hands out the replies until the connection breaks.
 func (l *line) serve() {
+	defer l.close()
 	for l.conn.stream.Await() == nil {
-		l.mu.Lock()
-		pending := l.queue[l.head:]
-		if len(pending) == 0 { // The server is saying goodbye.
-			l.mu.Unlock()
-			break
+		next, found := l.oldest()
+		if !found { // The server is saying goodbye.
+			return
 		}
-		next := pending[0]
-		l.mu.Unlock()
-		usable, id := l.receive(next)
+		usable, statement := l.receive(next)
 		if l.conn.err != nil {
-			break
+			return
 		}
-		l.mu.Lock()
-		if l.head, l.answered = l.head+1, l.answered+1; next.read == nil {
-			l.statements[next.statement] = id
-		}
-		if next.read != nil {
-			l.smallestReply = min(l.smallestReply, next.read.header.Size()+len(next.read.row))
-		}
-		if l.conn.stream.Buffered() == 0 {
-			l.feed()
-			l.wakeAt((len(l.queue) - l.head - l.unsent) / 2 * l.smallestReply)
-		}
-		l.mu.Unlock()
+		l.advance(next, statement)
 		if next.read != nil {
 			next.read.done <- usable
 		}
 	}
+}
+
+func (l *line) oldest() (a awaited, found bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.length() == 0 {
+		return a, false
+	}
+	return l.queue[l.head], true
+}
+
+// advance takes the oldest request off the queue, now that it has its reply.
+func (l *line) advance(answered awaited, statement uint32) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.head++
+	l.answered++
+	if read := answered.read; read != nil {
+		l.smallestReply = min(l.smallestReply, read.header.Size()+len(read.row))
+	} else {
+		l.statements[answered.statement] = statement
+	}
+	if l.conn.stream.Buffered() == 0 {
+		l.feed()
+		l.wakeAt((l.length() - l.unsent) / 2 * l.smallestReply)
+	}
+}
+
+// close sends the waiting clients to connections of their own.
+func (l *line) close() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.retire(l)
@@ -158,15 +176,15 @@ func (l *line) receive(a awaited) (usable bool, statement uint32) {
 	}
 }
 
-// watch spares the reads a timer each.
+// watch fits the depth to the pace, and ends a line that is idle or stalled. That spares the reads a timer each.
 func (l *line) watch() {
 	answered, waitingTicks, emptyTicks := 0, 0, 0
 	for pause(l.server.ctx, lineTick) {
 		l.mu.Lock()
-		progress, busy := l.answered-answered, l.head < len(l.queue)
+		progress, busy := l.answered-answered, l.length() > 0
 		answered = l.answered
 		waitingTicks, emptyTicks = countIf(busy && progress == 0, waitingTicks), countIf(!busy && progress == 0, emptyTicks)
-		if l.depth = l.Lines.depth; busy {
+		if l.depth = l.maxDepth; busy {
 			l.depth = min(max(progress*int(longestQueueTime)/int(lineTick), 1), l.depth)
 		}
 		if progress == 0 {

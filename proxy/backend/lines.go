@@ -23,15 +23,15 @@ const (
 	maxLineGroups        = 1024
 )
 
-// Lines are the shared connections to one server, for the clients that have the same settings.
-type Lines struct {
+// lineGroup is the shared connections to one server, for the clients that have the same settings.
+type lineGroup struct {
 	server   *server
 	settings *Settings
 	// reading counts the short reads under way, shared or not. Up to crowd of them each get their own connection.
 	reading atomic.Int32
 	crowd   int32
-	// depth is how many reads may queue on a line before another is opened.
-	depth int
+	// maxDepth is how many reads may queue on a quick line before another is opened.
+	maxDepth int
 
 	mu      sync.Mutex
 	open    []*line
@@ -47,7 +47,7 @@ type linesKey struct {
 
 // ShortRead is one client's short read and its answer. It is meant to be reused.
 type ShortRead struct {
-	lines *Lines
+	lines *lineGroup
 	table string
 	// done says whether the line has answered.
 	done    chan bool
@@ -81,7 +81,7 @@ func (r *ShortRead) End() {
 	}
 }
 
-func (p *Pools) linesFor(shard *vschema.Shard, settings *Settings) *Lines {
+func (p *Pools) linesFor(shard *vschema.Shard, settings *Settings) *lineGroup {
 	key := linesKey{shard.Primary, settings.systemIdentity}
 	p.mu.RLock()
 	lines := p.lines[key]
@@ -99,9 +99,9 @@ func (p *Pools) linesFor(shard *vschema.Shard, settings *Settings) *Lines {
 		// A larger machine means a larger MySQL, which needs more connections to keep its cores busy.
 		const readsPerMachine, fewestReads = 64, 4
 		cores := runtime.NumCPU()
-		p.lines[key] = &Lines{
+		p.lines[key] = &lineGroup{
 			server: server, settings: settings.lasting(), stalled: map[string]int{},
-			crowd: int32(max(cores, 2)), depth: max(readsPerMachine/cores, fewestReads),
+			crowd: int32(max(cores, 2)), maxDepth: max(readsPerMachine/cores, fewestReads),
 		}
 	}
 	return p.lines[key]
@@ -122,14 +122,14 @@ func (r *ShortRead) Share(request Request) bool {
 }
 
 // enqueue fills the oldest lines first, so that spare ones fall idle.
-func (l *Lines) enqueue(r *ShortRead, request Request) bool {
+func (l *lineGroup) enqueue(r *ShortRead, request Request) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if len(l.stalled) > 0 && l.stalled[r.table] > 0 {
 		return false
 	}
 	for _, open := range l.open {
-		if len(open.queue)-open.head < open.depth {
+		if open.length() < open.depth {
 			defer open.feed()
 			return open.add(r, request)
 		}
@@ -141,7 +141,7 @@ func (l *Lines) enqueue(r *ShortRead, request Request) bool {
 	return false
 }
 
-func (l *Lines) addLine() {
+func (l *lineGroup) addLine() {
 	conn, err := l.server.dial(l.server.ctx, target{address: l.server.address})
 	if err == nil {
 		conn.Use(l.settings)
@@ -152,7 +152,7 @@ func (l *Lines) addLine() {
 	if err != nil {
 		pause(l.server.ctx, redialPause) // Each client meets the error on its own connection.
 	}
-	added := &line{Lines: l, conn: conn, depth: l.depth, smallestReply: restingBuffer / l.depth, statements: map[string]uint32{}}
+	added := &line{lineGroup: l, conn: conn, depth: l.maxDepth, smallestReply: restingBuffer / l.maxDepth, statements: map[string]uint32{}}
 	l.mu.Lock()
 	if l.dialing = false; err == nil {
 		l.open = append(l.open, added)
@@ -165,7 +165,7 @@ func (l *Lines) addLine() {
 }
 
 // retire takes no more reads onto a line. The lock must be held.
-func (l *Lines) retire(old *line) {
+func (l *lineGroup) retire(old *line) {
 	l.open = slices.DeleteFunc(l.open, func(other *line) bool { return other == old })
 }
 

@@ -2,13 +2,14 @@ package backend
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/switchyard-sql/switchyard/proxy/wire"
 )
 
 const (
@@ -94,7 +95,7 @@ func (p *pool) stopWaiting(turn chan struct{}) {
 func (p *pool) takeIdle(settings *Settings) *Conn {
 	for {
 		c := p.popIdle(settings)
-		if c == nil || !c.doomed.Load() && (time.Since(c.idleSince) < trustedIdleTime || c.Alive()) {
+		if c == nil || !c.doomed.Load() && (time.Since(c.idleSince) < trustedIdleTime || c.alive()) {
 			return c
 		}
 		p.drop(c)
@@ -142,8 +143,7 @@ func (p *pool) connect(ctx context.Context, settings *Settings) (*Conn, error) {
 }
 
 func isServerFull(err error) bool {
-	failure, ok := errors.AsType[*mysql.MyError](err)
-	return ok && slices.Contains([]uint16{mysql.ER_CON_COUNT_ERROR, mysql.ER_TOO_MANY_USER_CONNECTIONS, mysql.ER_USER_LIMIT_REACHED}, failure.Code)
+	return wire.HasCode(err, mysql.ER_CON_COUNT_ERROR, mysql.ER_TOO_MANY_USER_CONNECTIONS, mysql.ER_USER_LIMIT_REACHED)
 }
 
 // put ends a turn, and keeps c for the next unless it is nil.
@@ -189,61 +189,4 @@ func (p *pool) interrupt() {
 	for c := range p.open {
 		c.Interrupt()
 	}
-}
-
-// Alive tells whether a connection with no reply due is still open. It costs a system call, not a round trip.
-func (c *Conn) Alive() bool {
-	pending, gone := c.socket.Peek()
-	return c.err == nil && !pending && !gone
-}
-
-// Release gives the connection back to its pool, clean, or else closes it. It deals with unread replies.
-func (c *Conn) Release() {
-	if c.pool == nil {
-		c.Close()
-		return
-	}
-	p := c.pool
-	if c.detached {
-		p.drop(c)
-		return
-	}
-	if !c.clean() || p.server.ctx.Err() != nil {
-		p.drop(c)
-		p.put(nil)
-		return
-	}
-	c.result.decoder.Forget()
-	c.stream.Rest()
-	c.idleSince = time.Now()
-	p.put(c)
-}
-
-// clean readies the connection for another client, if it can.
-func (c *Conn) clean() bool {
-	if c.Abandon() != nil || c.doomed.Load() || c.readSilentReplies() != nil || c.InTransaction() {
-		return false
-	}
-	c.result.reset()
-	c.reported = nil
-	if c.tainted {
-		c.reset()
-	}
-	return c.readSilentReplies() == nil
-}
-
-func (c *Conn) reset() {
-	c.applied, c.wanted, c.statements, c.tainted = noSettings, noSettings, statementCache{}, false
-	c.write(c.stream.BeginCommand(mysql.COM_RESET_CONNECTION), expected{kind: silentReply})
-	c.Defer(setUp)
-}
-
-// Renew makes a connection that has just left the pool as good as new. It declines if work is under way.
-func (c *Conn) Renew() bool {
-	if c.err != nil || c.InTransaction() || !c.replies.empty() || len(c.held) > 0 {
-		return false
-	}
-	defer c.Use(c.wanted)
-	c.reset()
-	return true
 }

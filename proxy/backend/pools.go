@@ -34,7 +34,7 @@ type Pools struct {
 	mu      sync.RWMutex
 	servers map[string]*server
 	pools   map[poolKey]*pool
-	lines   map[linesKey]*Lines
+	lines   map[linesKey]*lineGroup
 }
 
 type poolKey struct {
@@ -47,7 +47,7 @@ func NewPools(config Config) *Pools {
 	ctx, stop := context.WithCancelCause(context.Background())
 	return &Pools{
 		config: config.withDefaults(), ctx: ctx, stop: stop,
-		servers: map[string]*server{}, pools: map[poolKey]*pool{}, lines: map[linesKey]*Lines{},
+		servers: map[string]*server{}, pools: map[poolKey]*pool{}, lines: map[linesKey]*lineGroup{},
 	}
 }
 

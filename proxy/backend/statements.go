@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"container/list"
 	"encoding/binary"
-	"errors"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
@@ -81,7 +80,7 @@ func (c *Conn) prepared(r Request) (uint32, error) {
 	c.keepStatements(maxStatements - 1)
 	var params, columns wire.Header
 	id, err := c.prepare(r.SQL, &params, &columns)
-	if failure, ok := errors.AsType[*mysql.MyError](err); ok && failure.Code == mysql.ER_MAX_PREPARED_STMT_COUNT_REACHED {
+	if wire.HasCode(err, mysql.ER_MAX_PREPARED_STMT_COUNT_REACHED) {
 		c.keepStatements(0)
 		id, err = c.prepare(r.SQL, &params, &columns)
 	}

@@ -22,7 +22,7 @@ type listing struct {
 // output is one column of a listing.
 type output struct{ expression, name string }
 
-// outputs reads "expression:Name" pairs that spaces separate.
+// outputs reads "expression:Name" pairs that spaces separate. A + stands for a space in a name.
 func outputs(pairs string) (columns []output) {
 	for pair := range strings.FieldsSeq(pairs) {
 		expression, name, _ := strings.Cut(pair, ":")

@@ -3,7 +3,6 @@ package catalog
 import (
 	"cmp"
 	"context"
-	"errors"
 	"regexp"
 	"slices"
 	"strings"
@@ -37,17 +36,12 @@ func (o *outlook) lookUp(ctx context.Context, written routing.Name) (entry, erro
 		return entry{name, table}, nil
 	}
 	e, err := o.find(name)
-	if isMissingTable(err) && o.Schemas.Refresh(ctx) == nil { // it may have been made straight on a shard
+	if wire.HasCode(err, mysql.ER_NO_SUCH_TABLE) && o.Schemas.Refresh(ctx) == nil { // it may have been made straight on a shard
 		if o.router = o.Schemas.Router(); o.router.VSchema.Keyspaces[keyspace] != nil {
 			return o.find(name)
 		}
 	}
 	return e, err
-}
-
-func isMissingTable(err error) bool {
-	sqlErr, ok := errors.AsType[*mysql.MyError](err)
-	return ok && sqlErr.Code == mysql.ER_NO_SUCH_TABLE
 }
 
 // askHolder runs a statement about an entry, with its physical name between the given texts.
@@ -70,7 +64,7 @@ func (o *outlook) askHolder(ctx context.Context, e entry, before, after string) 
 		return Answer{}, err
 	}
 	answer, err := o.relay(conn, before+lexer.QuoteName(e.table.Name)+after)
-	if isMissingTable(err) {
+	if wire.HasCode(err, mysql.ER_NO_SUCH_TABLE) {
 		return Answer{}, errNoTable(e.name)
 	}
 	return answer, err

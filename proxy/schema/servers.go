@@ -83,8 +83,7 @@ func (r *Reader) with(ctx context.Context, address string, work func(*backend.Co
 func bounded(ctx context.Context, conn *backend.Conn, limit time.Duration, work func(*backend.Conn) error) error {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	defer context.AfterFunc(ctx, conn.Interrupt)()
-	return work(conn)
+	return conn.Within(ctx, work)
 }
 
 type server struct {

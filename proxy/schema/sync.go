@@ -3,8 +3,6 @@ package schema
 import (
 	"context"
 	"time"
-
-	"github.com/switchyard-sql/switchyard/topo"
 )
 
 const (
@@ -14,9 +12,6 @@ const (
 	syncLimit = 10 * time.Second
 	syncPoll  = 5 * time.Millisecond
 )
-
-// Snapshot is the topology in use.
-func (t *Tracker) Snapshot() *topo.Snapshot { return t.state().snapshot }
 
 // Sync waits until the router is as new as what etcd holds now, if etcd answers.
 func (t *Tracker) Sync(ctx context.Context) {

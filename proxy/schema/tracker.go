@@ -3,12 +3,10 @@
 package schema
 
 import (
-	"cmp"
 	"context"
 	"log/slog"
 	"maps"
 	"reflect"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -56,7 +54,7 @@ type Tracker struct {
 type state struct {
 	snapshot *topo.Snapshot
 	contents map[string]*Contents
-	system   map[string]*vschema.TableSchema
+	system   systemTables
 }
 
 // Start returns once the tracker serves the topology. A shard that is down does not hold that up.
@@ -87,6 +85,9 @@ func (t *Tracker) Close() {
 
 // Router returns the current router. It is a new one whenever something has changed.
 func (t *Tracker) Router() *routing.Router { return t.router.Load() }
+
+// Snapshot is the topology in use.
+func (t *Tracker) Snapshot() *topo.Snapshot { return t.state().snapshot }
 
 // Revision is that of the topology in use.
 func (t *Tracker) Revision() int64 { return t.state().snapshot.Revision }
@@ -141,7 +142,7 @@ func (t *Tracker) serve(ctx context.Context, snapshot *topo.Snapshot) error {
 		}
 	}
 	fresh := t.reader.reread(ctx, declared.VSchema, stale)
-	system := t.readSystem(ctx, declared.VSchema, before.system, fresh)
+	system := t.reader.systemTables(ctx, declared.VSchema, before.system, fresh)
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
@@ -200,7 +201,7 @@ func (t *Tracker) readAgain(ctx context.Context) (healthy bool) {
 	before, schema := t.current, t.Router().VSchema
 	t.mu.Unlock()
 	fresh := t.reader.reread(ctx, schema, before.contents)
-	system := t.readSystem(ctx, schema, before.system, fresh)
+	system := t.reader.systemTables(ctx, schema, before.system, fresh)
 	if ctx.Err() != nil {
 		return false
 	}
@@ -226,7 +227,7 @@ func (t *Tracker) readAgain(ctx context.Context) (healthy bool) {
 }
 
 // merge returns the current state with fresh reads in it. The caller holds the lock.
-func (t *Tracker) merge(fresh map[string]*Contents, system map[string]*vschema.TableSchema) state {
+func (t *Tracker) merge(fresh map[string]*Contents, system systemTables) state {
 	next := state{snapshot: t.current.snapshot, contents: map[string]*Contents{}, system: t.current.system}
 	maps.Copy(next.contents, t.current.contents)
 	for name, contents := range fresh {
@@ -260,38 +261,6 @@ func Tables(contents map[string]*Contents) topo.Tables {
 		tables[name] = keyspace.Tables
 	}
 	return tables
-}
-
-// creatableTypes replaces the types of information_schema that no other table may have.
-var creatableTypes = map[string]string{"varchar(65535)": "mediumtext", "decimal(905,0)": "decimal(9,6)"}
-
-// readSystem reads the columns of information_schema once, from a server that has just answered.
-func (t *Tracker) readSystem(ctx context.Context, schema *vschema.VSchema, known map[string]*vschema.TableSchema, fresh map[string]*Contents) map[string]*vschema.TableSchema {
-	if known != nil {
-		return known
-	}
-	for name, contents := range fresh {
-		for _, shard := range schema.Keyspaces[name].Shards {
-			if _, listed := contents.listings[locationOf(shard)]; !listed {
-				continue
-			}
-			system := map[string]*vschema.TableSchema{}
-			err := t.reader.with(ctx, shard.Primary, func(conn *backend.Conn) error {
-				database := readColumns(conn, "information_schema")
-				for name, table := range database.tables {
-					system[strings.ToLower(name)] = table.Schema
-					for _, column := range table.Schema.Columns {
-						column.Type = cmp.Or(creatableTypes[column.Type], column.Type)
-					}
-				}
-				return database.err
-			})
-			if err == nil {
-				return system
-			}
-		}
-	}
-	return nil
 }
 
 func primaries(schema *vschema.VSchema) map[string]bool {

@@ -27,7 +27,6 @@ func nameOf(table *vschema.Table) routing.Name {
 	return routing.Name{Keyspace: table.Keyspace.Name, Table: table.Name}
 }
 
-
 // NoteWrite records that the running statement writes a table, and whatever its triggers and foreign keys do.
 func (s *Session) NoteWrite(home *vschema.Table) {
 	s.writes.add(nameOf(home))

@@ -106,7 +106,7 @@ func (env *Environment) readDefaultsOn(conn *backend.Conn) error {
 func (s *Session) initVariables(ctx context.Context) error {
 	s.defaults = s.env.currentDefaults(ctx)
 	s.settings, s.own = s.defaults.settings, nil
-	if s.CountsFoundRows() {
+	if s.login.Has(mysql.CLIENT_FOUND_ROWS) {
 		s.settings = s.settings.WithFoundRows()
 	}
 	if s.login.Has(mysql.CLIENT_IGNORE_SPACE) {

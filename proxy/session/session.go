@@ -119,7 +119,4 @@ func (s *Session) Status() uint16 {
 	return status
 }
 
-// CountsFoundRows tells whether the client wants UPDATE to count matched rows rather than changed ones.
-func (s *Session) CountsFoundRows() bool { return s.login.Has(mysql.CLIENT_FOUND_ROWS) }
-
 func (s *Session) transactionOpen() bool { return s.Txn.Status()&mysql.SERVER_STATUS_IN_TRANS != 0 }

@@ -14,10 +14,6 @@ import (
 
 const systemSchema = "information_schema"
 
-var tabletTypes = map[string]vschema.TabletType{
-	"primary": vschema.Primary, "master": vschema.Primary, "replica": vschema.Replica, "rdonly": vschema.Rdonly,
-}
-
 // Use points the session at "keyspace", "keyspace:shard" or "keyspace/shard", each with an optional
 // "@tablet_type". A tablet type alone keeps the keyspace and shard.
 func (s *Session) Use(target string) error {
@@ -25,7 +21,7 @@ func (s *Session) Use(target string) error {
 		return mysql.NewDefaultError(mysql.ER_NO_DB_ERROR)
 	}
 	place, suffix, hasSuffix := strings.Cut(target, "@")
-	tablet, known := tabletTypes[strings.ToLower(suffix)]
+	tablet, known := vschema.ParseTabletType(strings.ToLower(suffix))
 	if hasSuffix && !known {
 		return mysql.NewDefaultError(mysql.ER_BAD_DB_ERROR, target)
 	}

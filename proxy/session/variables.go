@@ -112,7 +112,7 @@ func (s *Session) SelectLimit() (n uint64, set bool) {
 	return n, err == nil && n != math.MaxUint64
 }
 
-// Timeout gives wait_timeout, net_read_timeout or net_write_timeout.
+// Timeout gives wait_timeout or net_write_timeout.
 func (s *Session) Timeout(name string) time.Duration {
 	seconds, _ := strconv.Atoi(s.Variable(name)) // MySQL has checked it.
 	return time.Duration(seconds) * time.Second

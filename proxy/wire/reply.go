@@ -2,6 +2,7 @@ package wire
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 )
@@ -87,6 +88,12 @@ func SQLError(err error) *mysql.MyError {
 		return failure
 	}
 	return mysql.NewError(mysql.ER_UNKNOWN_ERROR, err.Error())
+}
+
+// HasCode tells whether err is a MySQL error with one of the numbers.
+func HasCode(err error, codes ...uint16) bool {
+	failure, ok := errors.AsType[*mysql.MyError](err)
+	return ok && slices.Contains(codes, failure.Code)
 }
 
 func appendError(dst []byte, failure *mysql.MyError) []byte {
