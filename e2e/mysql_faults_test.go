@@ -27,8 +27,9 @@ func TestFinishingAvoidsMySQLsFaults(t *testing.T) {
 		const lacking = "13; 14; 15; 16; 17; 18"
 		pair.Proxy.Expect(t, "select id from by_k a where (0, 0) in (select count(*), count(distinct k) from far where id = a.id) order by 1", lacking)
 		pair.Proxy.Expect(t, "select id from by_k a where (select count(*) = 0 and count(distinct k, e) = 0 from far where id = a.id) order by 1", lacking)
-		pair.Check(t, `select b.d, b.id, a.d from by_k b right join by_k a on b.n = a.k where (b.n, a.k) in
-			(select id, id from by_id where id = b.id union all select count(*), count(distinct k, e) from far where id = a.id)`)
+		pair.Proxy.Expect(t, `select b.d, b.id, a.d from by_k b right join by_k a on b.n = a.k where (b.n, a.k) in
+			(select id, id from by_id where id = b.id union all select count(*), count(distinct k, e) from far where id = a.id) order by 2, 3`,
+			"-0.75 7 3.00; -0.75 7 999.99; -0.75 10 3.00")
 	})
 
 	t.Run("each mention of a CTE has all its rows", func(t *testing.T) {

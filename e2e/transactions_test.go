@@ -212,6 +212,11 @@ func TestStoredFunctionWritesWithItsTransaction(t *testing.T) {
 	conn.Fails(t, 1402, "commit")
 	conn.Expect(t, "select count(*) from t where id = 1", "0")
 
+	// Gathered rows are finished outside the transaction, where a write could not be undone.
+	conn.Fails(t, 1792, "select note(max(id)) from t")
+	conn.Fails(t, 1746, "with c as (select note(max(id)) n, rand() r from t) select * from c a join c b")
+	conn.Expect(t, "select count(*) from log", "0")
+
 	// MySQL's own functions write nothing, so they add no second phase.
 	traffic := ks.Cluster.Record(t, func() {
 		conn.Must(t, "begin")

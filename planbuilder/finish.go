@@ -21,6 +21,7 @@ type finisher struct {
 	bySource map[*source]*input
 	// replaced are the aggregates and group keys that the shards compute, in whole or in part.
 	replaced map[sqlparser.Expr]plan.Template
+	readings map[sqlparser.Expr]reading
 	// repeated are the aggregates that MySQL computes anew for each outer row, at times over no rows.
 	repeated []sqlparser.Expr
 	filters  []keyEdge
@@ -55,10 +56,13 @@ type inputCell struct {
 }
 
 func (b *builder) planFinish(q *query) plan.Node {
-	f := &finisher{builder: b, layouts: map[*block]*layout{}, bySource: map[*source]*input{}, replaced: map[sqlparser.Expr]plan.Template{}}
+	f := &finisher{
+		builder: b, layouts: map[*block]*layout{}, bySource: map[*source]*input{},
+		replaced: map[sqlparser.Expr]plan.Template{}, readings: map[sqlparser.Expr]reading{},
+	}
 	f.final = emitter{builder: b, finisher: f}
 	f.tear(q, false)
-	node := &plan.Finish{Query: f.final.query(q), Keyspace: b.anyShard().Keyspace, Relaxed: true}
+	node := &plan.Finish{Query: f.final.query(q), Keyspace: b.anyShard().Keyspace, Relaxed: true, ReadOnly: b.plan.CallsStored}
 	evaluated := f.evaluatedInputs()
 	node.Inputs = append(f.orderInputs(), evaluated...)
 	// Stored functions are those of the default keyspace. With none, take one that the statement needs anyway.

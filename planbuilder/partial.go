@@ -12,6 +12,7 @@ import (
 // shrink has the shards aggregate, drop duplicates or keep only their top rows, where the block's answer stays the same.
 func (f *finisher) shrink(blk *block, inputs []*input, asSet bool) {
 	inputs = slices.DeleteFunc(slices.Clone(inputs), func(in *input) bool { return in.route == nil })
+	f.noteReadings(blk)
 	counting := slices.DeleteFunc(slices.Clone(blk.aggregates), ignoresDuplicates)
 	switch {
 	case len(inputs) == 0:
@@ -65,7 +66,7 @@ func (f *finisher) splits(call sqlparser.Expr, in *input) bool {
 	case *sqlparser.Count:
 		return !isDistinct(call)
 	case *sqlparser.Sum, *sqlparser.Avg:
-		return !isDistinct(call) && f.addsUp(aggregate.GetArg())
+		return !isDistinct(call) && f.addsUp(aggregate.GetArg()) && f.readings[call] != asOther
 	case *sqlparser.BitXor:
 		return t.class == vschema.ClassInt
 	}
@@ -137,7 +138,12 @@ func (f *finisher) combination(call sqlparser.Expr, in *input) plan.Template {
 	case *sqlparser.Count:
 		return sql("cast(coalesce(sum(%), 0) as signed)", partial(n, exprType{}))
 	case *sqlparser.Avg:
-		return sql("(sum(%) / sum(%))", partial(&sqlparser.Sum{Arg: n.Arg}, exprType{}), partial(&sqlparser.Count{Args: n.GetArgs()}, exprType{}))
+		quotient := "(sum(%) / sum(%))"
+		// With GROUP BY, MySQL mostly keeps the average in a temporary table, and reads it from there as a decimal.
+		if f.readings[call] == asDouble && len(in.block.groupBy) == 0 {
+			quotient = "(cast(sum(%) as double) / sum(%))"
+		}
+		return sql(quotient, partial(&sqlparser.Sum{Arg: n.Arg}, exprType{}), partial(&sqlparser.Count{Args: n.GetArgs()}, exprType{}))
 	case *sqlparser.Min:
 		return sql("min(%)", partial(n, f.typeOf(n.Arg)))
 	case *sqlparser.Max:

@@ -23,7 +23,7 @@ func (e *unreadError) Error() string { return e.syntaxError.Error() }
 // alone. It is relayed if its tables are all on one shard. Any other SELECT
 // runs unchanged on copies of its whole tables, if MySQL has no objection to it.
 func (b *builder) planUnread(cause error) (plan.Node, error) {
-	b.plan = plan.Plan{}
+	b.plan = plan.Plan{CallsStored: true} // for all we know
 	mentions, err := b.outlinedTables()
 	if err != nil {
 		return nil, err
@@ -138,6 +138,7 @@ func (b *builder) finishOnWholeTables(mentions []*mention) (plan.Node, error) {
 		input.Route = &plan.Route{Routing: routingOf(m.home()), Query: listed("select ", ", ", cells).Join(sql(" from %", name(m.home().Name)))}
 		b.noteRead(m, m.home())
 	}
+	finish.ReadOnly = true
 	return finish, nil
 }
 
@@ -291,7 +292,7 @@ func (b *builder) planForShard() (plan.Node, error) {
 			b.plan.Reads = append(b.plan.Reads, table)
 		}
 	}
-	if b.outline.Writes {
+	if b.plan.CallsStored = true; b.outline.Writes { // The statement is not read, so it may call anything.
 		b.plan.Writes = b.plan.Reads
 	}
 	return b.relayed(&plan.Route{Routing: b.routingTo(keyspace.Shard(b.Shard)), Query: b.outline.Rewrite(nil)}), nil

@@ -24,12 +24,12 @@ func (g *generator) aggregated(d *dice, s scope, kinds []*kind) selection {
 	return list
 }
 
-func (g *generator) grouped(d *dice, s scope, kinds []*kind) selection {
+func (g *generator) grouped(d *dice, s scope, want request) selection {
 	var list selection
 	var keys []string
-	// Whether a BIT column comes out of a ROLLUP as bits or as a number depends on MySQL's plan.
-	rollup := d.chance(8) && !slices.ContainsFunc(kinds, func(k *kind) bool { return k.name == "bt" })
-	for i, k := range kinds {
+	// MySQL's plan decides whether a BIT comes out of a ROLLUP as bits or as a number, and with how many digits a decimal joins a union's doubles.
+	rollup := d.chance(8) && !slices.ContainsFunc(want.kinds, func(k *kind) bool { return k.name == "bt" || k == decimal && want.operand })
+	for i, k := range want.kinds {
 		d := d.nth("item", i)
 		candidates := usable(s.columns, k)
 		if aggregate := d.chance(min(25+35*i, 75)); aggregate || len(candidates) == 0 {

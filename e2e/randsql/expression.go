@@ -16,7 +16,7 @@ const (
 // generator holds what is common to all parts of one statement.
 type generator struct {
 	variant int  // changes the literals and nothing else
-	strict  bool // in a write, where a lossy conversion is an error on whichever row meets it first
+	strict  bool // in a write or a recursion, where a lossy conversion is an error on whichever row meets it first
 	respell bool // changes the words and nothing else
 	tables  int
 	names   int

@@ -152,6 +152,8 @@ func (g *generator) with(d *dice) string {
 
 // recursion walks from id to k, a few steps deep.
 func (g *generator) recursion(d *dice, name string) relation {
+	defer func(was bool) { g.strict = was }(g.strict)
+	g.strict = true
 	start, step := g.table(anyTable(d)), g.table(anyTable(d))
 	return relation{
 		sql: fmt.Sprintf("select %s as node, 0 as hops from %s where %s %s select %s, hops + 1 from %s join %s on %s = node where hops < 2",

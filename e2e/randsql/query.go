@@ -12,6 +12,7 @@ type request struct {
 	top        bool // its rows go to the client
 	correlated bool
 	oneRow     bool
+	operand    bool // of a set operation
 	quantified bool // under IN, ANY or ALL, where MySQL refuses LIMIT and most windows
 }
 
@@ -38,7 +39,7 @@ func (g *generator) query(d *dice, s scope, want request) relation {
 	}
 	var q relation
 	for i := range arms {
-		d, arm := d.nth("arm", i), request{kinds: want.kinds, correlated: want.correlated, quantified: want.quantified}
+		d, arm := d.nth("arm", i), request{kinds: want.kinds, correlated: want.correlated, quantified: want.quantified, operand: true}
 		operator := setOperator(d.part("operator"), s)
 		if mixed := d.part("mixed"); want.top && i > 0 && mixed.chance(20) {
 			arm.kinds = convertibleKinds(mixed, want.kinds)
@@ -102,7 +103,7 @@ func (g *generator) block(d *dice, s scope, want request) relation {
 	case shape == 1 || shape == 2 && want.oneRow:
 		list = g.aggregated(d.part("list"), s, want.kinds)
 	case shape == 2:
-		list = g.grouped(d.part("list"), s, want.kinds)
+		list = g.grouped(d.part("list"), s, want)
 	case shape == 5 && want.top && from.identity != nil:
 		return relation{sql: "select * from " + from.sql + where}
 	default:

@@ -22,7 +22,7 @@ type Plan struct {
 	Scatters []*vschema.Keyspace
 	// Locks marks a locking read.
 	Locks bool
-	// CallsStored says that the statement calls a stored function, which may write.
+	// CallsStored says that the statement may call a stored function, which may write.
 	CallsStored bool
 	// UsesClock says that the statement calls NOW() or its kin.
 	UsesClock bool
@@ -223,6 +223,8 @@ type Finish struct {
 	NeedsBinary bool
 	// Relaxed turns ONLY_FULL_GROUP_BY off, since the inputs lack the keys that it reasons from.
 	Relaxed bool
+	// ReadOnly keeps stored functions from writing, since the connection is in no transaction and on no shard in particular.
+	ReadOnly bool
 }
 
 // Origin names the source of a result column. It is zero for an expression.

@@ -152,7 +152,7 @@ func (x *execution) ship(finish *plan.Finish, tables []*shipment) (*backend.Conn
 			conn.Defer(insert)
 		}
 	}
-	if x.repeats {
+	if finish.ReadOnly {
 		final = final.With("transaction_read_only", "1")
 	}
 	conn.Use(final)
@@ -179,7 +179,7 @@ func (x *execution) releaseFinisher(conn *backend.Conn, finish *plan.Finish) {
 		for i, input := range finish.Inputs {
 			tables[i] = input.Table
 		}
-		if x.repeats {
+		if finish.ReadOnly {
 			conn.Use(conn.Settings().With("transaction_read_only", ""))
 		}
 		conn.Defer("drop temporary table " + strings.Join(tables, ", "))

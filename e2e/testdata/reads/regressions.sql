@@ -29,3 +29,9 @@ select default(balance), id from customer order by id limit 1;
 select c.id from customer c left join orders o on o.customer_id = c.id and o.total > 890 join lateral (select m.id from merchant m where m.id = o.merchant_id group by m.id) t on true order by 1 limit 1;
 -- MySQL calls this constant NOT NULL, though the outer join makes it NULL.
 select c.id from customer c left join (select 1 one, id from product) p on p.id = c.id - 495 where p.one is null or p.one in (select count(*) from merchant where id = 1);
+-- AVG is SUM / COUNT only as a decimal: as a double it has more digits, and as an integer it rounds a half to even.
+select sqrt(avg(balance)), avg(id % 7) * 1e0, cast(avg(balance) as double), coalesce(avg(id % 7), 0e0), -avg(id % 7) + 0e0 from customer;
+select cast(avg(id) as signed), avg(id) | 0, repeat('a', avg(id)), date '2020-01-01' + interval avg(id) day from customer where id < 5;
+select id div 2, cast(avg(id) as signed) from customer where id < 12 group by 1;
+select round(avg(balance), 7), concat(avg(balance)), json_array(avg(balance)), sec_to_time(avg(id % 7)), cast(avg(balance) as decimal(30, 15)) from customer;
+select count(*) from customer where id in (1, 2, 4) having avg(id) = 7 / 3e0;
