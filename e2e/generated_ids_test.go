@@ -101,6 +101,30 @@ func TestTwoProxiesGenerateNoDuplicateAcrossARestart(t *testing.T) {
 	}
 }
 
+func TestSuppliedIDMeetsAGeneratedOneInFlight(t *testing.T) {
+	ks := tickets(t)
+	gate := ks.ShardOf(1).Connect(t)
+	gate.Must(t, "create trigger gate before insert on ticket for each row do get_lock(database(), 60), release_lock(database())")
+	slow := ks.Connect(t)
+	for id, rival := range []*harness.Conn{ks.Connect(t), ks.Cluster.StartProxy(t, nil).Connect(t, ks.Name)} {
+		gate.Must(t, "do get_lock(database(), 0)")
+		outcome := make(chan error)
+		go func() {
+			_, err := slow.Run("insert into ticket (owner) values (1)")
+			outcome <- err
+		}()
+		harness.Eventually(t, "the insert has its id and waits", func() bool {
+			return gate.Must(t, "select count(*) from information_schema.processlist where db = database() and state = 'User lock'").String() == "1"
+		})
+		rival.Must(t, fmt.Sprintf("insert into ticket values (%d, 4)", id+1))
+		gate.Must(t, "do release_lock(database())")
+		if err := <-outcome; harness.ErrorCode(err) != 1062 {
+			t.Errorf("storing id %d a second time: %v", id+1, err)
+		}
+	}
+	slow.Expect(t, "select * from ticket order by id", "1 4; 2 4")
+}
+
 func TestVitessSequence(t *testing.T) {
 	cluster := harness.Shared(t)
 	home := cluster.Keyspace(t, harness.Spec{VSchema: `{"tables": {"seq": {"type": "sequence"}}}`, Schema: `

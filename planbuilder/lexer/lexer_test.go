@@ -88,6 +88,20 @@ func TestSplit(t *testing.T) {
 	}
 }
 
+func TestValueRows(t *testing.T) {
+	var got [][]string
+	for row := range lexer.ValueRows([]byte(`(1, 'a,)' /* ( */, f(2, (3)) ), (), row(- 4,'\\', "(")`), 0) {
+		got = append(got, nil)
+		for _, cell := range row {
+			got[len(got)-1] = append(got[len(got)-1], string(cell))
+		}
+	}
+	want := [][]string{{"1", "'a,)'", "f(2, (3))"}, nil, {"- 4", `'\\'`, `"("`}}
+	if !slices.EqualFunc(got, want, slices.Equal) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 func TestTwoMinusSignsStayWhatTheyWere(t *testing.T) {
 	for sql, want := range map[string]string{"do 5--;": "do 5--", "do 5--/*!50000 1*/": "do 5- - 1"} {
 		if got := string(scan(t, sql, 0).SQL); got != want {

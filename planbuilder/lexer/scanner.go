@@ -43,9 +43,22 @@ func (s *scanner) at(i int) byte {
 
 // next returns the next token that is not a comment or a hint.
 func (s *scanner) next() Token {
+	kind, start := s.skim()
+	return Token{Kind: kind, Start: start, Text: s.sql[start:s.pos]}
+}
+
+// skim is next without a Token, for long lists of values.
+func (s *scanner) skim() (kind Kind, start int) {
 	for {
-		if t := s.nextWithComments(); t.Kind != Comment && t.Kind != Hint {
-			return t
+		if c := s.at(s.pos); c == ',' || c == '(' || c == ')' {
+			s.pos++
+			return Operator, s.pos - 1
+		} else if !wordBytes[c] && c != '\'' {
+			s.skipBlanks()
+		}
+		start = s.pos
+		if kind = s.scan(); kind != Comment && kind != Hint {
+			return kind, start
 		}
 	}
 }
@@ -249,7 +262,7 @@ func (s *scanner) quoted() Kind {
 		}
 		end := body + n + 1
 		switch {
-		case escapes && (n-len(bytes.TrimRight(s.sql[body:end-1], `\`)))%2 == 1:
+		case escapes && s.sql[end-2] == '\\' && (n-len(bytes.TrimRight(s.sql[body:end-1], `\`)))%2 == 1:
 			body = end
 		case s.at(end) == quote:
 			body = end + 1

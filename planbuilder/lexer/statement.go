@@ -91,9 +91,10 @@ func (st *Statement) groupAfter(keyword, open Token, s *scanner) (slot Token, pa
 	ahead := *s
 	switch {
 	case keyword.Is("in"):
-		if closing, ok := ahead.skipValues(&params); ok && closing.Start > open.End() {
-			s.pos, s.inVersionComment, s.sawConditional = closing.Start, ahead.inVersionComment, ahead.sawConditional
-			return Token{Kind: List, Start: open.End(), Text: st.SQL[open.End():closing.Start]}, params
+		if ahead.skipValues(&params) {
+			*s = ahead
+			s.pos-- // The closing parenthesis belongs to the shape.
+			return Token{Kind: List, Start: open.End(), Text: st.SQL[open.End():s.pos]}, params
 		}
 	case keyword.IsAny("values", "value") && (st.Verb == "insert" || st.Verb == "replace"):
 		if ahead.skipRows(&params) {
@@ -105,39 +106,40 @@ func (st *Statement) groupAfter(keyword, open Token, s *scanner) (slot Token, pa
 }
 
 // skipValues passes "1, -2, 'a', NULL, ?)" and reports whether that is all there is.
-func (s *scanner) skipValues(params *int) (closing Token, ok bool) {
+func (s *scanner) skipValues(params *int) bool {
 	for {
-		t := s.next()
-		if t.Is("-") || t.Kind == Word && t.Text[0] == '_' {
-			if t = s.next(); !t.Kind.IsValue() {
-				return t, false
+		kind, start := s.skim()
+		if !kind.IsValue() {
+			switch t := (Token{Kind: kind, Text: s.sql[start:s.pos]}); {
+			case t.Is("-") || kind == Word && t.Text[0] == '_':
+				if kind, _ = s.skim(); !kind.IsValue() {
+					return false
+				}
+			case !t.IsAny("null", "default", "true", "false"):
+				return false
 			}
 		}
-		if !t.Kind.IsValue() && !t.IsAny("null", "default", "true", "false") {
-			return t, false
-		}
-		if t.Kind == Param {
+		if kind == Param {
 			*params++
 		}
-		if t = s.next(); !t.Is(",") {
-			return t, t.Is(")")
+		if _, start = s.skim(); s.at(start) != ',' {
+			return s.at(start) == ')'
 		}
 	}
 }
 
 func (s *scanner) skipRows(params *int) bool {
-	for {
-		if _, ok := s.skipValues(params); !ok {
-			return false
-		}
-		ahead := *s
-		if !ahead.next().Is(",") {
+	for s.skipValues(params) {
+		afterRow := *s
+		if _, start := s.skim(); s.at(start) != ',' {
+			*s = afterRow
 			return true
 		}
-		if *s = ahead; !s.next().Is("(") {
-			return false
+		if _, start := s.skim(); s.at(start) != '(' {
+			break
 		}
 	}
+	return false
 }
 
 // nextStatement returns the first token after any further semicolons.

@@ -1,6 +1,7 @@
 package lexer
 
 import (
+	"cmp"
 	"iter"
 	"strings"
 
@@ -119,25 +120,30 @@ func Cells(list []byte, mode Mode) iter.Seq[*Cell] {
 	}
 }
 
-// ValueRows yields the cells of each row of "(1, 2), (3, 4)". A row is valid
-// until the next one.
-func ValueRows(rows []byte, mode Mode) iter.Seq[[]Cell] {
-	return func(yield func([]Cell) bool) {
-		s, params := scanner{sql: rows, mode: mode}, 0
-		var row []Cell
-		for t := s.next(); t.Kind != End; t = s.next() {
-			if !t.Is("(") {
-				continue
+// ValueRows yields the expressions of each row of "(1, 2), (3, 4)". A row is valid until the next one.
+func ValueRows(rows []byte, mode Mode) iter.Seq[[][]byte] {
+	return func(yield func([][]byte) bool) {
+		s := scanner{sql: rows, mode: mode}
+		var row [][]byte
+		// from and to enclose the tokens of the current expression. from is 0 while there are none.
+		depth, from, to := 0, 0, 0
+		for kind, start := s.skim(); kind != End; kind, start = s.skim() {
+			c := s.at(start)
+			if depth == 1 && (c == ',' || c == ')') && from > 0 {
+				row, from = append(row, rows[from:to]), 0
+			} else if depth > 1 || depth == 1 && c != ',' && c != ')' {
+				from, to = cmp.Or(from, start), s.pos
 			}
-			row = row[:0]
-			for more := true; more; {
-				var c Cell
-				if more = s.cell(&c, &params).Is(","); c.tokens > 0 {
-					row = append(row, c)
+			switch c {
+			case '(':
+				depth++
+			case ')':
+				if depth--; depth == 0 {
+					if !yield(row) {
+						return
+					}
+					row = row[:0]
 				}
-			}
-			if !yield(row) {
-				return
 			}
 		}
 	}

@@ -55,6 +55,11 @@ func DutiesOf(table *vschema.Table) Duties {
 	return d
 }
 
+// HasUniqueID reports whether the proxy must keep a generated id from lying on two shards.
+func (d *Duties) HasUniqueID() bool {
+	return slices.ContainsFunc(d.Unique, func(key UniqueKey) bool { return !key.ByLookup })
+}
+
 func keyName(table *vschema.Table, lookup *vschema.ColumnVindex) string {
 	for _, key := range table.Schema.Keys {
 		if key.Unique && slices.EqualFunc(key.Columns, lookup.Columns, strings.EqualFold) {

@@ -120,10 +120,7 @@ func (in *inserter) insertValues() error {
 			cells = make([][]byte, 0, len(in.columns)*(len(rows)+1))
 		}
 		first := len(cells)
-		for i := range values {
-			cells = append(cells, values[i].Text)
-		}
-		cells = padded(cells, first+len(in.columns))
+		cells = padded(append(cells, values...), first+len(in.columns))
 		rows = append(rows, newRow{cells: cells[first:]})
 	}
 	if len(in.duties.Lookups) > 0 || in.mayBeCareful() || len(rows) > 1 && in.ids.uncertain(in) {
@@ -206,7 +203,12 @@ func (in *inserter) writeBatch(rows []newRow) error {
 	if err := in.ids.assign(in, rows); err != nil {
 		return err
 	}
-	if len(in.duties.Lookups) == 0 && !in.hasExplicitUnique(rows) {
+	return in.store(rows)
+}
+
+// store writes rows whose conflicts, if any, each shard can handle by itself.
+func (in *inserter) store(rows []newRow) error {
+	if len(in.duties.Lookups)+len(in.duties.Unique) == 0 {
 		_, err := in.send(rows, nil)
 		return err
 	}
@@ -222,6 +224,7 @@ func (in *inserter) writeBatch(rows []newRow) error {
 func (in *inserter) send(rows []newRow, to *vschema.Shard) (affected uint64, err error) {
 	shards := in.Table.Keyspace.Shards
 	statements, counts := make([][]byte, len(shards)), make([]uint64, len(shards))
+	room := len(in.head) + len(in.tail) + min(rowSize(rows[0].cells)*(len(rows)/len(shards)+1), batchBytes)
 	for _, row := range rows {
 		shard := to
 		if shard == nil {
@@ -231,7 +234,7 @@ func (in *inserter) send(rows []newRow, to *vschema.Shard) (affected uint64, err
 		}
 		sql := append(statements[shard.Index], ',')
 		if counts[shard.Index]++; counts[shard.Index] == 1 {
-			sql = slices.Clone(in.head)
+			sql = append(make([]byte, 0, room), in.head...)
 		}
 		statements[shard.Index] = appendTuple(sql, row.cells)
 	}

@@ -49,14 +49,17 @@ func (in *inserter) image(row newRow) (storedRow, error) {
 
 // settleNew does the proxy's duties for rows that have just been inserted.
 func (in *inserter) settleNew(rows []newRow) error {
+	contested, err := in.ids.contested(in, rows)
+	if err != nil || !contested && len(in.duties.Lookups) == 0 {
+		return err
+	}
 	images := make([]storedRow, len(rows))
 	for i, row := range rows {
-		var err error
 		if images[i], err = in.image(row); err != nil {
 			return err
 		}
 	}
-	if in.hasExplicitUnique(rows) {
+	if contested {
 		if err := in.checkUnique(in.Table, images); err != nil {
 			return err
 		}
@@ -73,7 +76,7 @@ func (in *inserter) writeOne(one []newRow, careful bool) error {
 	if careful {
 		err = in.writeCarefully(one)
 	} else {
-		_, err = in.send(one, nil)
+		err = in.store(one)
 	}
 	if first == 0 && in.ids.first == 0 {
 		in.ids.giveBack(one[0])

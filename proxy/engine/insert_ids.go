@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/switchyard-sql/switchyard/planbuilder/plan"
+	"github.com/switchyard-sql/switchyard/proxy/sequence"
 	"github.com/switchyard-sql/switchyard/proxy/wire"
 	"github.com/switchyard-sql/switchyard/vschema"
 )
@@ -18,8 +19,11 @@ type insertIDs struct {
 	cell   int
 	// zeroGenerates is false under NO_AUTO_VALUE_ON_ZERO.
 	zeroGenerates bool
-	// The ids from next to end are taken but not yet used.
-	next, end uint64
+	// Of the ids taken last, those from next on are not used yet.
+	taken sequence.Range
+	next  uint64
+	// unconfirmed are the ranges that the rows being written have their ids from.
+	unconfirmed []sequence.Range
 
 	// first is the first generated id that was stored; reported is what the OK packet has otherwise.
 	first, reported uint64
@@ -73,15 +77,16 @@ func (ids *insertIDs) reserve(in *inserter, rows uint64) error {
 }
 
 func (ids *insertIDs) take(in *inserter, n uint64) (err error) {
-	if ids.end-ids.next < n {
-		ids.next, err = in.Engine.ids.Next(in.ctx, in.Table, n)
-		ids.end = ids.next + n
+	if ids.taken.End-ids.next < n {
+		ids.taken, err = in.Engine.ids.Next(in.ctx, in.Table, n)
+		ids.next = ids.taken.First
 	}
 	return err
 }
 
 // assign gives ids to the rows that ask for one. As in MySQL, they lie above those of all earlier rows.
 func (ids *insertIDs) assign(in *inserter, rows []newRow) error {
+	ids.unconfirmed = ids.unconfirmed[:0]
 	for len(rows) > 0 && in.duties.Generated != nil {
 		_, asks, _ := ids.given(in, rows[0])
 		length := slices.IndexFunc(rows, func(row newRow) bool {
@@ -107,6 +112,7 @@ func (ids *insertIDs) generate(in *inserter, rows []newRow) error {
 	if err := ids.take(in, uint64(len(rows))); err != nil {
 		return err
 	}
+	ids.unconfirmed = append(ids.unconfirmed, ids.taken)
 	for i := range rows {
 		rows[i].id, rows[i].cells[ids.cell] = ids.next, strconv.AppendUint(nil, ids.next, 10)
 		ids.next++
@@ -119,8 +125,21 @@ func (ids *insertIDs) observe(in *inserter, rows []newRow) error {
 	for _, row := range rows {
 		highest = max(highest, ids.explicit(in, row))
 	}
-	ids.next = min(max(ids.next, highest+1), ids.end)
+	ids.next = min(max(ids.next, highest+1), ids.taken.End)
 	return in.Engine.ids.Observe(in.ctx, in.Table, highest)
+}
+
+// contested reports whether another shard may have an id of the rows that have just been stored.
+func (ids *insertIDs) contested(in *inserter, rows []newRow) (bool, error) {
+	if explicit := in.hasExplicitUnique(rows); explicit || !in.duties.HasUniqueID() {
+		return explicit, nil
+	}
+	for _, generated := range ids.unconfirmed {
+		if contested, err := in.Engine.ids.Contested(in.ctx, in.Table, generated); contested || err != nil {
+			return contested, err
+		}
+	}
+	return false, nil
 }
 
 // uncertain reports whether the next generated id may go to a row that is not

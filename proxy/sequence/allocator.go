@@ -37,18 +37,34 @@ func New(pools *backend.Pools, router func() *routing.Router) *Allocator {
 	return &Allocator{pools: pools, router: router, counters: map[routing.Name]*counter{}, seeded: map[routing.Name]bool{}}
 }
 
-// Next returns the first of n consecutive ids that are unique in the cluster.
-func (a *Allocator) Next(ctx context.Context, table *vschema.Table, n uint64) (first uint64, err error) {
+// Range is some consecutive generated ids: First and those below End.
+type Range struct {
+	First, End uint64
+	epoch      uint64
+}
+
+// Next returns n consecutive ids that are unique in the cluster.
+func (a *Allocator) Next(ctx context.Context, table *vschema.Table, n uint64) (Range, error) {
 	source, err := a.sourceOf(table)
 	if err != nil {
-		return 0, err
+		return Range{}, err
 	}
 	if source != table {
 		if err := a.seedSequence(ctx, table); err != nil {
-			return 0, err
+			return Range{}, err
 		}
 	}
 	return a.counter(source).next(ctx, source, n, largestID(table))
+}
+
+// Contested reports whether another writer may have used one of the ids since Next returned
+// them. Call it once they are stored: whoever comes later then finds their rows.
+func (a *Allocator) Contested(ctx context.Context, table *vschema.Table, ids Range) (bool, error) {
+	source, err := a.sourceOf(table)
+	if err != nil {
+		return false, err
+	}
+	return a.counter(source).contested(ctx, source, ids)
 }
 
 // Observe must be called before a write stores explicit ids. No id up to highest is generated afterwards.
@@ -68,7 +84,8 @@ func (a *Allocator) NextOfSequence(ctx context.Context, sequence *vschema.Table,
 	if n == 0 {
 		return 0, mysql.NewError(mysql.ER_WRONG_ARGUMENTS, "NEXT n VALUES needs an n of at least 1")
 	}
-	return a.counter(sequence).next(ctx, sequence, n, math.MaxInt64-1)
+	ids, err := a.counter(sequence).next(ctx, sequence, n, math.MaxInt64-1)
+	return ids.First, err
 }
 
 // Reset follows DDL that may have changed a table's AUTO_INCREMENT on the shards. Ids start again

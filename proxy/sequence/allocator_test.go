@@ -74,9 +74,30 @@ func (f *fixture) proxy() *Allocator { return New(f.pools, func() *routing.Route
 
 func (f *fixture) expectNext(a *Allocator, n, want uint64) {
 	f.Helper()
-	if got, err := a.Next(f.Context(), f.table, n); got != want || err != nil {
-		f.Fatalf("next is %d (%v), want %d", got, err, want)
+	if got, err := a.Next(f.Context(), f.table, n); got.First != want || err != nil {
+		f.Fatalf("next is %d (%v), want %d", got.First, err, want)
 	}
+}
+
+func TestIDsInFlightAreContestedByARestart(t *testing.T) {
+	f := newFixture(t, "int", "auto_increment = 50")
+	a, b := f.proxy(), f.proxy()
+	ids, err := a.Next(t.Context(), f.table, 2)
+	f.check(err)
+	expectContested := func(want bool) {
+		t.Helper()
+		if got, err := a.Contested(t.Context(), f.table, ids); got != want || err != nil {
+			t.Fatalf("contested: %v (%v), want %v", got, err, want)
+		}
+	}
+	f.check(b.Observe(t.Context(), f.table, 7))
+	expectContested(false)
+	f.exec(0, "truncate t")
+	f.exec(1, "truncate t")
+	f.check(b.Reset(t.Context(), f.table))
+	f.expectNext(b, 1, 1)
+	expectContested(true)
+	f.expectNext(b, 1, 52)
 }
 
 func TestLightUseGetsMySQLsIDsOnAnyProxy(t *testing.T) {
@@ -135,9 +156,9 @@ func TestBusyProxiesNeverRepeatAnID(t *testing.T) {
 			used[id], highest = true, max(highest, id)
 		default:
 			n := 1 + random.Uint64N(5)
-			first, err := proxies[i].Next(t.Context(), f.table, n)
+			ids, err := proxies[i].Next(t.Context(), f.table, n)
 			f.check(err)
-			for id := first; id < first+n; id++ {
+			for id := ids.First; id < ids.End; id++ {
 				if used[id] {
 					t.Fatalf("step %d: id %d again", step, id)
 				}

@@ -40,6 +40,8 @@ type counter struct {
 	// No other proxy will generate an id up to safe. Its ledger was last seen at readAt.
 	safe   uint64
 	readAt time.Time
+	// explicit is at or above the explicit ids: those of this proxy, and those that the ledger knew of.
+	explicit uint64
 
 	// The current streak of work: when it last went on, its writes, and the ids that it consumed.
 	activeAt         time.Time
@@ -58,25 +60,46 @@ func (c *counter) take(ctx context.Context) error {
 
 func (c *counter) leave() { <-c.turn }
 
-func (c *counter) next(ctx context.Context, source *vschema.Table, n, largest uint64) (first uint64, err error) {
+func (c *counter) next(ctx context.Context, source *vschema.Table, n, largest uint64) (Range, error) {
 	arrived := c.readsStarted.Load()
 	if err := c.take(ctx); err != nil {
-		return 0, err
+		return Range{}, err
 	}
 	defer c.leave()
 	c.follow(source)
 	// A read that began after this call did has seen every explicit id stored before it.
 	if c.lastRead <= arrived || c.end-c.used < n {
 		if err := c.secure(ctx, source, n, largest); err != nil {
-			return 0, err
+			return Range{}, err
 		}
 	}
 	if !fits(c.used, n, largest) {
-		return 0, errExhausted(source)
+		return Range{}, errExhausted(source)
 	}
-	first = c.used + 1
+	ids := Range{First: c.used + 1, End: c.used + 1 + n, epoch: c.epoch}
 	c.advanceTo(c.used + n)
-	return first, nil
+	return ids, nil
+}
+
+func (c *counter) contested(ctx context.Context, source *vschema.Table, ids Range) (bool, error) {
+	arrived := c.readsStarted.Load()
+	if err := c.take(ctx); err != nil {
+		return false, err
+	}
+	defer c.leave()
+	if c.follow(source); c.lastRead <= arrived {
+		ctx, cancel := context.WithTimeout(ctx, ledgerTimeout)
+		defer cancel()
+		if _, err := c.read(ctx, source); err != nil {
+			return false, err
+		}
+	}
+	if ids.epoch != c.epoch { // The ids have started again, and must now pass these.
+		err := c.raiseFloor(ctx, source, ids.End-1)
+		c.advanceTo(ids.End - 1)
+		return true, err
+	}
+	return ids.First <= c.explicit, nil
 }
 
 // follow forgets a read for another source, which may have been of the ledger on a shard that a Reshard has retired.
@@ -145,6 +168,7 @@ func (c *counter) observe(ctx context.Context, source *vschema.Table, highest ui
 			return err
 		}
 	}
+	c.explicit = max(c.explicit, highest)
 	c.advanceTo(highest)
 	return nil
 }
@@ -185,6 +209,9 @@ func (c *counter) read(ctx context.Context, source *vschema.Table) (ledger, erro
 	if err != nil {
 		return ledger{}, err
 	}
+	if l.epoch != c.epoch {
+		c.explicit = 0
+	}
 	if l.epoch != c.epoch || l.reserved < c.end && c.used < c.end {
 		c.epoch, c.used, c.end, c.safe = l.epoch, 0, 0, 0
 	}
@@ -195,7 +222,8 @@ func (c *counter) read(ctx context.Context, source *vschema.Table) (ledger, erro
 		}
 	}
 	c.skipTo(l.floor)
-	c.safe, c.lastRead, c.readAt = max(c.safe, l.floor), serial, time.Now()
+	c.safe, c.explicit = max(c.safe, l.floor), max(c.explicit, l.floor)
+	c.lastRead, c.readAt = serial, time.Now()
 	return l, nil
 }
 
