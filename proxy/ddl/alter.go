@@ -137,26 +137,18 @@ func (r *request) checkAlteration(ctx context.Context, table *vschema.Table, cla
 	if err != nil {
 		return err
 	}
-	copyTable := func(name string) string { return "CREATE TABLE " + name + " LIKE " + quoted(table) }
-	alterCopy := func(name string) string { return "ALTER TABLE " + name + " " + body }
-	stages, err := r.probe(ctx, plan.first[0], table, copyTable, alterCopy)
+	a := alteration{clauses: clauses}
+	a.before, a.after, err = r.probe(ctx, plan.first[0], table, "LIKE "+quoted(table), body)
 	if err != nil && plan.resumes != nil { // it may be meant to undo what the other shards have
-		stages, err = r.probe(ctx, plan.rest[0], table, copyTable, alterCopy)
+		a.before, a.after, err = r.probe(ctx, plan.rest[0], table, "LIKE "+quoted(table), body)
 	}
 	if err != nil {
 		return err
 	}
-	if err := r.newProblems(stages[0], stages[1]); err != nil {
+	if err := r.checkPromises(a.before, a.after); err != nil {
 		return err
 	}
-	why := r.disturbsRows(stages[0], stages[1], clauses)
-	if why == "" {
-		return nil
-	}
-	if filled, err := r.hasRows(ctx, table); err != nil || !filled {
-		return err
-	}
-	return unsupported("This ALTER TABLE needs %s to be empty, because %s; copy the rows into a new table instead", table, why)
+	return r.checkRows(ctx, a)
 }
 
 func (r *request) warnOfCopies(name routing.Name, table *vschema.Table) {

@@ -1,6 +1,7 @@
 package ddl
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/switchyard-sql/switchyard/planbuilder/lexer"
@@ -93,21 +94,18 @@ func readColumnList(cursor *lexer.Cursor) (columns []string) {
 	return columns
 }
 
-// removedColumn names the column that a clause of ALTER TABLE drops or renames, or is "".
-func (c clause) removedColumn() string {
-	cursor := c.cursor()
-	switch {
-	case cursor.Accept("rename", "column"):
-		return cursor.Peek().Name()
-	case cursor.Accept("change"):
-		cursor.Accept("column")
-		from := cursor.Next().Name()
-		return optional(!strings.EqualFold(from, cursor.Peek().Name()), from)
+// movedColumn names the column that a clause of ALTER TABLE drops or renames, and its new name if it has one.
+func (c clause) movedColumn() (from, to string) {
+	switch cursor := c.cursor(); {
+	case cursor.Accept("rename", "column"), cursor.Accept("change", "column"), cursor.Accept("change"):
+		from = cursor.Next().Name()
+		cursor.Accept("to")
+		return from, cursor.Peek().Name()
 	case cursor.Accept("drop") && !cursor.Peek().IsAny("primary", "key", "index", "foreign", "check", "constraint", "partition"):
 		cursor.Accept("column")
-		return cursor.Peek().Name()
+		return cursor.Peek().Name(), ""
 	}
-	return ""
+	return "", ""
 }
 
 // renamesTable returns a cursor at the new name if the clause is ALTER TABLE's RENAME TO, or else nil.
@@ -144,10 +142,5 @@ func (c clause) setsEngine() bool {
 }
 
 func hasUniqueKey(schema *vschema.TableSchema, name string) bool {
-	for _, key := range schema.Keys {
-		if key.Unique && strings.EqualFold(key.Name, name) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(schema.Keys, func(key vschema.Key) bool { return key.Unique && strings.EqualFold(key.Name, name) })
 }

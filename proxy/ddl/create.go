@@ -29,11 +29,14 @@ func (r *request) createTable(ctx context.Context, temporary bool) (wire.OK, err
 	if err != nil {
 		return wire.OK{}, err
 	}
+	if c.ifNotExists && !temporary && r.leadsElsewhere(name) { // Applications send it at each start, also after a move.
+		return wire.OK{}, r.exists(name.Table, true)
+	}
 	if c.table, err = r.newTable(name, temporary); err != nil {
 		return wire.OK{}, err
 	}
 	if isStoredView(c.table) {
-		return wire.OK{}, r.exists(c)
+		return wire.OK{}, r.exists(c.table.Name, c.ifNotExists)
 	}
 	if parenthesized := r.cursor.Accept("(", "like"); parenthesized || r.cursor.Accept("like") {
 		return r.createLike(ctx, c, parenthesized)
@@ -58,9 +61,16 @@ func (r *request) newTable(name routing.Name, temporary bool) (*vschema.Table, e
 	return keyspace.Undeclared(name.Table), nil
 }
 
-func (r *request) exists(c creation) error {
-	err := mysql.NewDefaultError(mysql.ER_TABLE_EXISTS_ERROR, c.table.Name)
-	if c.ifNotExists {
+// leadsElsewhere reports whether rules keep DDL off a name, because they point it at a table that exists.
+func (r *request) leadsElsewhere(name routing.Name) bool {
+	_, refusal := r.subject(name)
+	home, err := r.source(name)
+	return codeOf(refusal) == mysql.ER_NOT_SUPPORTED_YET && err == nil && home.Schema != nil
+}
+
+func (r *request) exists(table string, ifNotExists bool) error {
+	err := mysql.NewDefaultError(mysql.ER_TABLE_EXISTS_ERROR, table)
+	if ifNotExists {
 		r.session.Note(err.Code, err.Message)
 		return nil
 	}
@@ -108,7 +118,7 @@ func (r *request) create(ctx context.Context, c creation) (ok wire.OK, err error
 		return ok, err
 	}
 	if !isNew && plan.resumes == nil {
-		return ok, r.exists(c)
+		return ok, r.exists(c.table.Name, c.ifNotExists)
 	}
 	if err := r.checkCreation(ctx, &c, plan); err != nil {
 		return ok, err
@@ -139,7 +149,7 @@ func (r *request) isMissing(ctx context.Context, c creation, shards []*vschema.S
 	if hidden := r.temporary(nameOf(c.table)) != nil; c.temporary || hidden {
 		return !hidden || !c.temporary, nil
 	}
-	definitions, err := r.definitions(ctx, shards, c.table)
+	definitions, err := r.lookUp(ctx, shards, c.table)
 	return err == nil && slices.Max(definitions) == "", err
 }
 
@@ -157,11 +167,11 @@ func (r *request) checkCreation(ctx context.Context, c *creation, plan rollout) 
 	if err != nil {
 		return err
 	}
-	stages, err := r.probe(ctx, plan.first[0], c.table, func(name string) string { return "CREATE TABLE " + name + " " + body })
+	created, _, err := r.probe(ctx, plan.first[0], c.table, body, "")
 	if err != nil {
 		return err
 	}
-	return r.newProblems(c.table.WithSchema(nil), stages[0])
+	return r.checkPromises(c.table.WithSchema(nil), created)
 }
 
 // createLike copies a definition as text, unless both tables lie on the same one shard.
@@ -185,7 +195,7 @@ func (r *request) createLike(ctx context.Context, c creation, parenthesized bool
 		c.options = []byte("LIKE " + quoted(source))
 		return r.create(ctx, c)
 	}
-	definitions, err := r.definitions(ctx, from, source)
+	definitions, err := r.lookUp(ctx, from, source)
 	if err != nil {
 		return wire.OK{}, err
 	}

@@ -37,7 +37,7 @@ func (r *request) createAsSelect(ctx context.Context, c creation) (wire.OK, erro
 	if missing, err := r.isMissing(ctx, c, shards); err != nil {
 		return wire.OK{}, err
 	} else if !missing {
-		return wire.OK{}, r.exists(c)
+		return wire.OK{}, r.exists(c.table.Name, c.ifNotExists)
 	}
 	columns, err := r.Describe(ctx, r.session, q.statement)
 	if err != nil {

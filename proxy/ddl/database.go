@@ -51,11 +51,10 @@ func (r *request) alterDatabase(ctx context.Context) (wire.OK, error) {
 	if err != nil {
 		return wire.OK{}, err
 	}
-	switch options := r.tokens(r.cursor.Rest()); {
-	case !options.at(0).IsAny("default", "character", "charset", "collate") || options.hasKeyword("read", "encryption"):
+	options := r.tokens(r.cursor.Rest())
+	if !options.at(0).IsAny("default", "character", "charset", "collate") || options.hasKeyword("read", "encryption") {
 		return wire.OK{}, unsupported("ALTER DATABASE can only change a keyspace's character set and collation")
-	default:
-		ok, err := r.roll(ctx, canaryFirst(r.keyspaceShards(keyspace)), everywhere("ALTER DATABASE "+string(r.cursor.Rest())))
-		return wire.OK{AffectedRows: min(ok.AffectedRows, 1)}, err
 	}
+	ok, err := r.roll(ctx, canaryFirst(r.keyspaceShards(keyspace)), everywhere("ALTER DATABASE "+string(r.cursor.Rest())))
+	return wire.OK{AffectedRows: min(ok.AffectedRows, 1)}, err
 }

@@ -44,6 +44,8 @@ type request struct {
 	// touched holds the keyspaces whose definitions may have changed, and viewEdits the stored views that do.
 	touched   map[string]bool
 	viewEdits []func(*topo.Change)
+	// changed holds the shards that have run the statement, or may have.
+	changed []*vschema.Shard
 	// renumbered holds the tables whose generated ids may start from another value now.
 	renumbered []routing.Name
 	created    *vschema.Table
@@ -53,7 +55,15 @@ type request struct {
 }
 
 // Execute runs a statement. Only ANALYZE and its kin write rows to out.
-func (e *Executor) Execute(ctx context.Context, s *session.Session, stmt *lexer.Statement, out wire.Sink) (wire.OK, error) {
+func (e *Executor) Execute(ctx context.Context, s *session.Session, stmt *lexer.Statement, out wire.Sink) (ok wire.OK, err error) {
+	err = outwaitSwitch(ctx, func() (err error) {
+		ok, err = e.attempt(ctx, s, stmt, out)
+		return err
+	})
+	return ok, err
+}
+
+func (e *Executor) attempt(ctx context.Context, s *session.Session, stmt *lexer.Statement, out wire.Sink) (wire.OK, error) {
 	r := &request{
 		Executor: e, session: s, router: e.Schemas.Router(), cursor: stmt.Cursor(), mode: stmt.Mode,
 		touched: map[string]bool{}, started: time.Now(),

@@ -43,19 +43,9 @@ func (r *request) dropTables(ctx context.Context, onlyTemporary bool) (wire.OK, 
 	var found []*vschema.Table
 	var missing []string
 	for _, name := range names {
-		table := r.temporary(name)
-		exists := table != nil
-		if !exists {
-			if table, err = r.newTable(name, onlyTemporary); err != nil {
-				return wire.OK{}, err
-			}
-		}
-		if !exists && !onlyTemporary && table.View == nil {
-			definitions, err := r.definitions(ctx, r.possibleShards(table), table)
-			if err != nil {
-				return wire.OK{}, err
-			}
-			exists = slices.Max(definitions) != ""
+		table, exists, err := r.findDropped(ctx, name, onlyTemporary)
+		if err != nil {
+			return wire.OK{}, err
 		}
 		if exists {
 			found = append(found, table)
@@ -67,6 +57,20 @@ func (r *request) dropTables(ctx context.Context, onlyTemporary bool) (wire.OK, 
 		return wire.OK{}, err
 	}
 	return r.drop(ctx, found)
+}
+
+func (r *request) findDropped(ctx context.Context, name routing.Name, onlyTemporary bool) (table *vschema.Table, exists bool, err error) {
+	if table = r.temporary(name); table != nil {
+		return table, true, nil
+	}
+	if table, err = r.newTable(name, onlyTemporary); err != nil || onlyTemporary || table.View != nil {
+		return table, false, err
+	}
+	if err := r.admit(ctx, table); err != nil { // first, since the table may have moved after the wait
+		return nil, false, err
+	}
+	definitions, err := r.lookUp(ctx, r.possibleShards(table), table)
+	return table, err == nil && slices.Max(definitions) != "", err
 }
 
 // possibleShards looks further than tableShards for a table that is unknown: one that the VSchema
@@ -81,13 +85,9 @@ func (r *request) possibleShards(table *vschema.Table) []*vschema.Shard {
 func (r *request) drop(ctx context.Context, tables []*vschema.Table) (ok wire.OK, err error) {
 	var dropped perShard
 	for _, table := range tables {
-		if r.isTemporary(table) {
-			_, err = r.defineTemporary(ctx, table, "DROP TEMPORARY TABLE "+quoted(table), "")
-		} else {
-			err = r.admit(ctx, table)
+		if !r.isTemporary(table) {
 			dropped.add(r.possibleShards(table), quoted(table))
-		}
-		if err != nil {
+		} else if _, err := r.defineTemporary(ctx, table, "DROP TEMPORARY TABLE "+quoted(table), ""); err != nil {
 			return ok, err
 		}
 	}

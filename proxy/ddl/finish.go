@@ -28,7 +28,9 @@ func (r *request) finish(ctx context.Context, failure error) error {
 func (r *request) announce(ctx context.Context) error {
 	touched, viewEdits := r.touched, r.viewEdits
 	r.touched, r.viewEdits = map[string]bool{}, nil
+	var overtaken error
 	revision, err := r.Store.Update(ctx, func(change *topo.Change) error {
+		overtaken = r.checkChangesStay(change.Base)
 		for keyspace := range touched {
 			change.TouchSchema(keyspace)
 		}
@@ -49,9 +51,9 @@ func (r *request) announce(ctx context.Context) error {
 	if err != nil || r.Schemas.Revision() < revision { // this proxy may itself be off etcd's list for a moment
 		ctx, cancel := context.WithTimeout(ctx, proxyWait)
 		defer cancel()
-		return r.Schemas.Refresh(ctx)
+		return cmp.Or(overtaken, r.Schemas.Refresh(ctx))
 	}
-	return nil
+	return overtaken
 }
 
 func (r *request) awaitProxies(ctx context.Context, revision int64) error {

@@ -36,6 +36,12 @@ func (r *request) defineProgram(ctx context.Context, verb, kind string) (ok wire
 		return ok, err
 	}
 
+	if table := keyspace.Tables[body.at(triggerTableAt(body)).Name()]; kind == "trigger" && table != nil {
+		if err := r.admit(ctx, table); err != nil { // On a workflow's copy, it would change the rows that arrive.
+			return ok, err
+		}
+	}
+
 	shards := r.keyspaceShards(keyspace)
 	switch {
 	case len(shards) == 1:

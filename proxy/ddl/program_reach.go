@@ -57,14 +57,19 @@ func errOutOfReach(kind string, table *vschema.Table) error {
 		"if you know better, create it on each shard after USE keyspace:shard", kind, table)
 }
 
+// triggerTableAt is the position of the table's name in what follows a trigger's name.
+func triggerTableAt(text tokens) int {
+	return slices.IndexFunc(text, func(token lexer.Token) bool { return token.Is("on") }) + 1
+}
+
 // checkTrigger returns the shards of the trigger's table.
 func checkTrigger(keyspace *vschema.Keyspace, text tokens) ([]*vschema.Shard, error) {
-	on := slices.IndexFunc(text, func(token lexer.Token) bool { return token.Is("on") })
-	table := keyspace.Tables[text.at(on+1).Name()]
+	at := triggerTableAt(text)
+	table := keyspace.Tables[text.at(at).Name()]
 	if table == nil {
-		return nil, mysql.NewDefaultError(mysql.ER_NO_SUCH_TABLE, keyspace.Name, text.at(on+1).Name())
+		return nil, mysql.NewDefaultError(mysql.ER_NO_SUCH_TABLE, keyspace.Name, text.at(at).Name())
 	}
-	body := text[min(on+2, len(text)):]
+	body := text[at+1:]
 	for i, other := range mentions(keyspace, body) {
 		if !withinReach(other, body, i, table.Shards()) && !insertsBeside(table, other, body, i) {
 			return nil, errOutOfReach("trigger", other)

@@ -2,12 +2,14 @@ package ddl
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
+	"github.com/switchyard-sql/switchyard/proxy/backend"
 	"github.com/switchyard-sql/switchyard/proxy/wire"
 	"github.com/switchyard-sql/switchyard/routing"
 	"github.com/switchyard-sql/switchyard/vschema"
@@ -37,6 +39,9 @@ func (r *request) renameTables(ctx context.Context) (wire.OK, error) {
 	}
 	for _, m := range plan.origins {
 		if err := r.checkRename(m.from, m.to); err != nil {
+			return wire.OK{}, err
+		}
+		if err := r.admit(ctx, m.from); err != nil {
 			return wire.OK{}, err
 		}
 	}
@@ -85,10 +90,15 @@ func (r *request) runRenaming(ctx context.Context, plan renaming) (wire.OK, erro
 		progress = report{outcomes: append(progress.outcomes, answer), untried: progress.untried[1:]}
 	}
 	r.noteChanges(progress)
-	if failure := progress.failure(); failure != nil && plan.reusesNames && r.undoRenaming(ctx, plan, progress) {
+	failure := progress.failure()
+	switch {
+	case failure == nil || !plan.reusesNames:
+		return progress.result()
+	case !errors.Is(failure, backend.ErrLost) && r.undoRenaming(ctx, plan, progress):
 		return wire.OK{}, failure
 	}
-	return progress.result()
+	return wire.OK{}, mysql.NewError(mysql.ER_ERROR_ON_RENAME, "The swap stopped half-way, and running it again would swap some shards back; "+
+		"finish it on each shard that needs it after USE keyspace:shard. "+progress.String())
 }
 
 // isRenamed reports whether the shard has none of the old names left.

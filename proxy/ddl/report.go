@@ -71,7 +71,7 @@ var recordCount = regexp.MustCompile(`^Records: \d+`)
 func (p report) result() (ok wire.OK, err error) {
 	switch failure := p.failure(); {
 	case failure != nil && (p.changed() || len(p.outcomes) > 1):
-		return ok, mysql.NewError(cmp.Or(codeOf(failure), mysql.ER_UNKNOWN_ERROR), p.String())
+		return ok, mysql.NewError(cmp.Or(codeOf(failure), mysql.ER_UNKNOWN_ERROR), "The statement stopped half-way; mend the cause and run it again to finish. "+p.String())
 	case !p.changed():
 		return ok, cmp.Or(failure, p.outcomes[0].err)
 	}
@@ -99,7 +99,7 @@ func (p report) String() string {
 	for _, shard := range p.untried {
 		untried = append(untried, shard.String())
 	}
-	return "The statement stopped half-way; mend the cause and run it again to finish. It " + strings.Join(failures, "; ") +
+	return "It " + strings.Join(failures, "; ") +
 		optional(len(done) > 0, "; done on "+strings.Join(done, ", ")) +
 		optional(len(untried) > 0, "; not run on "+strings.Join(untried, ", "))
 }

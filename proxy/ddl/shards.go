@@ -95,15 +95,6 @@ func (r *request) definitions(ctx context.Context, shards []*vschema.Shard, tabl
 	return definitions, nil
 }
 
-func (r *request) hasRows(ctx context.Context, table *vschema.Table) (bool, error) {
-	for _, answer := range r.send(ctx, table.Shards(), everywhere("SELECT 1 FROM "+quoted(table)+" LIMIT 1")) {
-		if answer.err != nil || len(answer.rows.Rows) > 0 {
-			return answer.err == nil, answer.err
-		}
-	}
-	return false, nil
-}
-
 // rollout is the order in which shards get a statement: one wave, and the rest if that went well.
 type rollout struct {
 	first, rest []*vschema.Shard
@@ -122,7 +113,7 @@ func (r *request) planRollout(ctx context.Context, table *vschema.Table) (rollou
 	if len(shards) == 1 {
 		return canaryFirst(shards), nil
 	}
-	definitions, err := r.definitions(ctx, shards, table)
+	definitions, err := r.lookUp(ctx, shards, table)
 	if err != nil {
 		return rollout{}, err
 	}
@@ -169,7 +160,7 @@ func (r *request) isLevel(ctx context.Context, table *vschema.Table) bool {
 func (r *request) noteChanges(progress report) {
 	for _, answer := range progress.outcomes {
 		if answer.err == nil || errors.Is(answer.err, backend.ErrLost) {
-			r.touched[answer.shard.Keyspace] = true
+			r.touched[answer.shard.Keyspace], r.changed = true, append(r.changed, answer.shard)
 		}
 	}
 }

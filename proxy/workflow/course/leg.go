@@ -94,6 +94,20 @@ func Replaced(shard string, standby map[string]vschema.ShardDocument) bool {
 	return false
 }
 
+// Retires reports whether the topology no longer has a shard, or has a Reshard that is switching away from it.
+func Retires(snapshot *topo.Snapshot, shard *vschema.Shard) bool {
+	keyspace := snapshot.Keyspace(shard.Keyspace)
+	if keyspace == nil {
+		return true
+	}
+	if listed := keyspace.Layout.Shards[shard.Name]; listed.Primary != shard.Primary || listed.Database != shard.Database {
+		return true
+	}
+	return slices.ContainsFunc(snapshot.Workflows, func(w topo.Workflow) bool {
+		return w.Switch != nil && w.Target == shard.Keyspace && Replaced(shard.Name, w.Standby)
+	})
+}
+
 // Fenced is the name that a table has while no client may reach it.
 func (l Leg) Fenced(table *vschema.Table) string {
 	const longest = 32 // leaves room for the names that MySQL derives for constraints
