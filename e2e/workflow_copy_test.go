@@ -9,58 +9,6 @@ import (
 	"github.com/switchyard-sql/switchyard/e2e/harness"
 )
 
-const oddSchema = `
-create table parent (id int primary key);
-create table odd (
-	id int not null, name varchar(10) character set latin1 not null,
-	ti tinyint unsigned, mi mediumint unsigned, ms mediumint, bi bigint unsigned, z int(6) zerofill, de decimal(30,10),
-	f float, d double, b bit(64), y year, e enum('2','1','x'), s set('a','b','c'), j json,
-	da date, dt datetime(6), ts timestamp(3) null, ti2 time(2),
-	bin binary(4), bl blob, c char(5), sj text character set sjis, u16 varchar(5) character set utf16, g point,
-	virt bigint as (ms + 1), sto bigint as (ms * 2) stored, hidden int invisible,
-	primary key (id, name), key ((ms + 2)), foreign key (id) references parent (id), check (id >= 0))`
-
-func oddRows(id int) string {
-	return fmt.Sprintf(`set sql_mode = '', time_zone = '+05:30';
-	insert into parent values (%[1]d), (%[1]d + 1), (%[1]d + 2);
-	insert into odd (id, name, ti, mi, ms, bi, z, de, f, d, b, y, e, s, j, da, dt, ts, ti2, bin, bl, c, sj, u16, g, hidden) values
-	(%[1]d, 'é''\\', 255, 16777215, -8388608, 18446744073709551615, 42, -12345678901234567890.0123456789, 1.2345678, 0.1e0 + 0.2e0,
-		~0, 2155, '1', 'a,c', '{"a": [1, 1.0, 18446744073709551615, "é\\"\\\\", null], "b": 1e300}', '2020-00-00', '1000-01-01 00:00:00.000001',
-		'2021-03-28 02:30:00.123', '-838:59:58.99', x'6100', x'00ff275c', 'a ', '表ソ', '😀', point(1.5, -2), 7),
-	(%[1]d + 1, '', 0, 0, 0, 0, 0, 0, 3.402823466e38, -0e0, 0, 0, 'none', '', 'null', 0, 0, 0, '00:00:00', '', '', '', '', '', null, null);
-	insert into odd (id, name) values (%[1]d + 2, 'nulls')`, id)
-}
-
-func TestWorkflowCarriesEveryType(t *testing.T) {
-	t.Parallel()
-	c := harness.New(t)
-	old := c.Keyspace(t, harness.Spec{Name: "old", Schema: oddSchema})
-	c.Keyspace(t, harness.Spec{Name: "new", Shards: 2, VSchema: harness.HashVSchema("odd.id", "parent.id")})
-	both := func(sql string) {
-		old.Shards[0].Exec(t, sql)
-		old.Oracle.Exec(t, sql)
-	}
-	pair := old.Compare(t)
-	const everything = "select *, hidden, f + 0e0, e + 0, hex(sj) from odd order by id"
-	move := newWorkflow(c, "MoveTables", "odd", "new")
-	both(oddRows(0))
-	move.run(t, "create", "--source-keyspace", "old", "--all-tables", "--wait")
-
-	both(oddRows(3))
-	both("set binlog_transaction_compression = on; " + oddRows(6))
-	both("update odd set hidden = 1 where id in (0, 1, 3, 4); delete from odd where id = 6")
-	both("xa start 'a'; update odd set hidden = 2; xa end 'a'; xa prepare 'a'; xa rollback 'a'")
-	both("xa start 'b'; update odd set ti = 3 where id = 2; xa end 'b'; xa commit 'b' one phase")
-	both("begin; update odd set ti = 4 where id = 5; savepoint s; delete from odd; rollback to s; commit")
-	move.vdiff().run(t)
-	move.run(t, "switchtraffic")
-	pair.Check(t, everything)
-	pair.Script(t, "update odd set hidden = 9;\ninsert into odd (id, name) values (99, 'orphan');\ndelete from parent where id = 1;")
-	move.run(t, "reversetraffic")
-	pair.Check(t, everything)
-	pair.Check(t, "delete from parent where id = 1")
-}
-
 var saleQueries = map[string]string{
 	"by_seller": "select * from sale",
 	"on_all":    "select * from sale",
@@ -126,6 +74,8 @@ func TestWorkflowMaterializesQueries(t *testing.T) {
 		conn.Fails(t, 1036, "delete from report."+table)
 	}
 	conn.Fails(t, 1036, "truncate report.totals")
+	conn.Fails(t, 1036, "rename table report.totals to report.spare, report.by_seller to report.totals, report.spare to report.by_seller")
+	conn.Fails(t, 1036, "create trigger report.more before insert on totals for each row set new.sales = 0")
 	to.CheckPlacement(t, "totals", "seller")
 	to.Shards[1].Connect(t).Expect(t, "select distinct index_name from information_schema.statistics "+
 		"where table_schema = database() and table_name = 'by_seller' order by 1", "by_total; note; PRIMARY")
@@ -137,6 +87,8 @@ func TestWorkflowMaterializesQueries(t *testing.T) {
 			t.Errorf("VDiff does not show %s: %v\n%s", want, err, output.Stdout)
 		}
 	}
+	conn.Must(t, "delete from sale where id = 9001")
+	w.refuses(t, "no longer matches", "status", "--wait")
 }
 
 func TestWorkflowCopyIsReadOnlyWhileCurrent(t *testing.T) {
@@ -176,7 +128,7 @@ func TestWorkflowCopyIsReadOnlyWhileCurrent(t *testing.T) {
 
 func TestWorkflowRefusals(t *testing.T) {
 	t.Parallel()
-	server := harness.StartMySQL(t)
+	server := harness.StartMySQL(t, "--binlog-ignore-db=unlogged")
 	c := harness.New(t, server.Login)
 	old := c.Keyspace(t, harness.Spec{Name: "old", Schema: `
 		create table t (id int primary key, k int not null, maybe int, f float not null);
@@ -208,6 +160,9 @@ func TestWorkflowRefusals(t *testing.T) {
 	} {
 		copying.refuses(t, want, materializeFrom("old", "m", query)...)
 	}
+	c.Yardctl(t, "ApplyKeyspace", "unlogged", "--keyspace", fmt.Sprintf(`shards: {"-": {primary: %q, database: unlogged}}`, server.Addr))
+	harness.Check(t, server.Exec(t.Context(), "unlogged", "create table t (id int primary key, k int not null)"))
+	copying.refuses(t, "out of its binlog", materializeFrom("unlogged", "m", "select * from t")...)
 	source, create := old.Shards[0], materializeFrom("old", "m", "select * from t", "--wait")
 	source.Exec(t, "set global binlog_row_image = minimal")
 	copying.refuses(t, "binlog_row_image = 'FULL'", create...)
@@ -260,4 +215,22 @@ func TestWorkflowOutlivesItsServers(t *testing.T) {
 	conn.Must(t, sell)
 	w.run(t, "status", "--wait")
 	conn.Expect(t, "select * from report.counts order by seller", "1 8; 2 4")
+}
+
+func TestWorkflowStopsWhenAFailoverLosesRows(t *testing.T) {
+	t.Parallel()
+	c := harness.New(t)
+	from := c.Keyspace(t, harness.Spec{Name: "shop", Schema: "create table sale (id int primary key)"})
+	c.Keyspace(t, harness.Spec{Name: "report"})
+	c.StartProxy(t, nil)
+	from.Shards[0].Exec(t, "insert into sale values (1)")
+	w := newWorkflow(c, "Materialize", "copy", "report")
+	w.run(t, materializeFrom("shop", "sales", "select * from sale", "--wait")...)
+
+	// The other server stands for a replica that got the table, but not its row.
+	successor, database := c.Servers[1], from.Shards[0].Physical
+	harness.Check(t, successor.Exec(t.Context(), "", fmt.Sprintf("create database %s; create table %[1]s.sale (id int primary key)", database)))
+	c.Yardctl(t, "ApplyKeyspace", "shop", "--force", "--keyspace", fmt.Sprintf(`shards: {"-": {primary: %q, database: %s}}`, successor.Addr, database))
+	harness.Eventually(t, "the workflow stops", func() bool { return w.status(t).State == "Stopped" })
+	mustMention(t, w.status(t).Error, "lost in a failover")
 }

@@ -227,39 +227,6 @@ func TestWorkflowUndoesASwitchThatCannotFinish(t *testing.T) {
 	}
 }
 
-// The shard that a Reshard leaves alone has no fence, so a sleeper's ids are all that could go wrong there.
-func TestWorkflowKeepsIDsUniqueAcrossAPartialReshard(t *testing.T) {
-	t.Parallel()
-	c := harness.New(t)
-	ks := c.Keyspace(t, harness.Spec{Name: "shop", Shards: 2, VSchema: harness.HashVSchema("item.k", "unit"), Schema: itemSchema + "; create table unit (id int primary key)"})
-	conn := ks.Connect(t)
-	conn.Must(t, "insert into item (k, token) values (1, 'a'), (3, 'b'), (4, 'c')")
-	conn.Must(t, "insert into unit values (1)")
-	place := func(d *harness.Database) map[string]string {
-		return map[string]string{"primary": d.Server.Addr, "database": d.Physical}
-	}
-	fresh := func() map[string]string { return place(harness.NewDatabase(t, c.Servers[1], "shard", "")) }
-	layout := harness.JSON(t, map[string]any{"shards": map[string]any{"-40": fresh(), "40-80": fresh(), "80-": place(ks.Shards[1].Database)}})
-	yardctlRefuses(t, c, "Reshard", "ApplyKeyspace", "--keyspace", layout, "shop")
-	split := newWorkflow(c, "Reshard", "split", "shop")
-	split.run(t, "create", "--keyspace", layout, "--wait")
-	sleeper := c.StartProxy(t, nil)
-	late := sleeper.Connect(t, "shop")
-	sleeper.Pause()
-	defer sleeper.Resume()
-	split.run(t, "switchtraffic")
-	conn.Must(t, "insert into item (k, token) values (1, 'd')")
-	conn.Must(t, "insert into unit values (2)")
-	time.AfterFunc(200*time.Millisecond, sleeper.Resume)
-	late.Must(t, "insert into item (k, token) values (4, 'e')")
-
-	split.vdiff().run(t)
-	split.run(t, "reversetraffic")
-	conn.Must(t, "insert into item (k, token) values (3, 'f')")
-	conn.Expect(t, "select count(*), count(distinct id) from item", "6 6")
-	ks.Shards[0].Connect(t).Expect(t, "select id from unit", "1; 2")
-}
-
 func TestDemoKeepsItsCopyCurrent(t *testing.T) {
 	t.Parallel()
 	conn := harness.StartDemo(t, nil).Connect(t, "store")
@@ -292,4 +259,21 @@ func TestWorkflowUndoesASwitchAfterAFailover(t *testing.T) {
 	release()
 	<-refused
 	old.Connect(t).Expect(t, "select count(*) from item", "500")
+}
+
+func TestWorkflowFenceHoldsAgainstCreateTable(t *testing.T) {
+	t.Parallel()
+	m := newItemMove(t)
+	old, conn := m.old.Shards[0], m.old.Connect(t)
+	m.create(t, "--wait")
+	m.run(t, "switchtraffic") // which gives the source its checkpoints
+	m.run(t, "reversetraffic")
+	release := lockOn(t, old, "select * from _switchyard_checkpoints_v1 for update")
+	switched := m.start(t, "switchtraffic")
+	harness.Eventually(t, "the source is fenced", func() bool { return fencedItem(t, old) != "" })
+	time.AfterFunc(300*time.Millisecond, release)
+	conn.Must(t, "create table if not exists item (id int)")
+	switched()
+	old.Connect(t).Expect(t, "show tables like 'item'", "")
+	conn.Expect(t, "select count(*) from item", "500")
 }

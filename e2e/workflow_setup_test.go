@@ -30,6 +30,16 @@ func (w workflow) run(t testing.TB, args ...string) string {
 	return w.cluster.Yardctl(t, slices.Concat(w.command, args)...)
 }
 
+// start runs an action in the background.
+func (w workflow) start(t testing.TB, args ...string) (wait func()) {
+	outcome := make(chan error, 1)
+	go func() {
+		_, err := w.cluster.TryYardctl(t, slices.Concat(w.command, args)...)
+		outcome <- err
+	}()
+	return func() { harness.Check(t, <-outcome) }
+}
+
 func (w workflow) refuses(t testing.TB, want string, args ...string) {
 	t.Helper()
 	yardctlRefuses(t, w.cluster, want, slices.Concat(w.command, args)...)
@@ -78,6 +88,9 @@ type itemMove struct {
 const itemSchema = `create table item (
 	id bigint auto_increment primary key, k bigint not null, token varchar(40) not null, n bigint not null default 0)`
 
+const seedItems = `insert into item (id, k, token)
+	with recursive s (i) as (select 1 union all select i + 1 from s where i < 500) select i, i, 'seed' from s`
+
 func newItemMove(t testing.TB) itemMove {
 	c := harness.New(t)
 	m := itemMove{
@@ -86,8 +99,7 @@ func newItemMove(t testing.TB) itemMove {
 		new:      c.Keyspace(t, harness.Spec{Name: "new", Shards: 4, VSchema: harness.HashVSchema("item.k")}),
 		proxies:  []*harness.Proxy{c.StartProxy(t, nil), c.StartProxy(t, nil)},
 	}
-	m.old.Shards[0].Exec(t, `insert into item (id, k, token)
-		with recursive s (i) as (select 1 union all select i + 1 from s where i < 500) select i, i, 'seed' from s`)
+	m.old.Shards[0].Exec(t, seedItems)
 	return m
 }
 

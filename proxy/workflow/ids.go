@@ -50,7 +50,7 @@ func (o *owner) carryIDs(ctx context.Context, f *flow.Flow, physical string, pat
 }
 
 func (o *owner) lastID(f *flow.Flow, counted bool) (last uint64, err error) {
-	read := lastCounted
+	read := (*link.Link).LastID
 	if !counted {
 		read = func(l *link.Link, table string) (uint64, error) {
 			return lastStored(l, table, f.Target.AutoIncrement.Column)
@@ -67,11 +67,6 @@ func (o *owner) lastID(f *flow.Flow, counted bool) (last uint64, err error) {
 	return last, err
 }
 
-func lastCounted(l *link.Link, table string) (uint64, error) {
-	definition, err := l.Define(table)
-	return definition.NextID() - 1, err
-}
-
 func lastStored(l *link.Link, table, column string) (uint64, error) {
 	text, err := l.Value(fmt.Sprintf("SELECT GREATEST(COALESCE(MAX(%s), 0), 0) FROM %s", lexer.QuoteName(column), lexer.QuoteName(table)))
 	if err != nil {
@@ -81,7 +76,7 @@ func lastStored(l *link.Link, table, column string) (uint64, error) {
 }
 
 func raiseCounter(l *link.Link, table string, last uint64, patience time.Duration) error {
-	if own, err := lastCounted(l, table); err != nil || own >= last {
+	if own, err := l.LastID(table); err != nil || own >= last {
 		return err
 	}
 	return l.Within(patience, fmt.Sprintf("%sALTER TABLE %s AUTO_INCREMENT = %d", binlog.Harmless, lexer.QuoteName(table), last+1))

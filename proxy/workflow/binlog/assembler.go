@@ -116,14 +116,14 @@ func (a *assembler) otherStatement(database, sql string) error {
 }
 
 func (a *assembler) rows(event *replication.RowsEvent) error {
-	schema, table := a.schemaOf(event.Table), string(event.Table.Table)
-	if schema == nil {
+	table := a.followed(event.Table)
+	if table == "" {
 		return nil
 	}
 	if slices.ContainsFunc(event.SkippedColumns, func(skipped []int) bool { return len(skipped) > 0 }) {
 		return fmt.Errorf("%w: a row of %s lacks columns; binlog_row_image must stay FULL", ErrBroken, table)
 	}
-	rows, err := convertRows(schema, event.Rows)
+	rows, err := convertRows(a.Tables[table], event.Rows)
 	if err != nil {
 		return fmt.Errorf("%w: table %s: %w", ErrBroken, table, err)
 	}

@@ -1,6 +1,7 @@
 package binlog
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/switchyard-sql/switchyard/planbuilder/lexer"
@@ -28,7 +29,7 @@ var beforeTable = map[string][]string{
 // touchedBy reports whether a logged statement changes a followed table other than by row events.
 func (s Source) touchedBy(database, sql string) bool {
 	var statement lexer.Statement
-	if strings.HasPrefix(sql, Harmless) || database != s.Shard.Database && !strings.Contains(sql, s.Shard.Database) {
+	if strings.HasPrefix(sql, Harmless) || !s.isOurs(database) && !strings.Contains(strings.ToLower(sql), strings.ToLower(s.Shard.Database)) {
 		return false
 	}
 	if statement.Scan([]byte(sql), 0) != nil {
@@ -36,7 +37,7 @@ func (s Source) touchedBy(database, sql string) bool {
 	}
 	cursor := statement.Cursor()
 	if ahead := *cursor; ahead.Accept("drop", "database") || ahead.Accept("drop", "schema") {
-		return database == s.Shard.Database // which is logged as the default database
+		return s.isOurs(database) // which is logged as the default database
 	}
 	for !cursor.AtEnd() {
 		if !cursor.Next().IsAny(beforeTable[statement.Verb]...) || cursor.Peek().IsAny("if", "table", "update", "delete") {
@@ -44,7 +45,7 @@ func (s Source) touchedBy(database, sql string) bool {
 		}
 		ahead := *cursor
 		qualifier, name, ok := ahead.QualifiedName()
-		if ok && (qualifier == s.Shard.Database || qualifier == "" && database == s.Shard.Database) && s.follows(name) {
+		if ok && s.isOurs(cmp.Or(qualifier, database)) && s.follows(name) {
 			return true
 		}
 	}
@@ -52,5 +53,5 @@ func (s Source) touchedBy(database, sql string) bool {
 }
 
 func (s Source) follows(table string) bool {
-	return s.Tables[table] != nil || s.WholeDatabase && !strings.HasPrefix(table, vschema.InternalPrefix)
+	return s.listed(table) != "" || s.WholeDatabase && !strings.HasPrefix(table, vschema.InternalPrefix)
 }

@@ -3,6 +3,8 @@ package binlog
 import (
 	"testing"
 
+	"github.com/go-mysql-org/go-mysql/replication"
+
 	"github.com/switchyard-sql/switchyard/vschema"
 )
 
@@ -31,6 +33,16 @@ func TestOnlyStatementsOnFollowedTablesBreakTheStream(t *testing.T) {
 	} {
 		if got := source.touchedBy(c.database, c.sql); got != c.want {
 			t.Errorf("in %s, %s: got %v", c.database, c.sql, got)
+		}
+	}
+}
+
+func TestCaseCountsOnlyWhereItDoesOnTheServer(t *testing.T) {
+	logged := &replication.TableMapEvent{Schema: []byte("shop"), Table: []byte("orders")}
+	for ignoresCase, want := range map[bool]string{true: "Orders", false: ""} {
+		source := Source{Shard: &vschema.Shard{Database: "Shop"}, Tables: map[string]*vschema.TableSchema{"Orders": {}}, IgnoresCase: ignoresCase}
+		if got, touched := source.followed(logged), source.touchedBy("", "truncate SHOP.ORDERS"); got != want || touched != ignoresCase {
+			t.Errorf("with IgnoresCase %v, rows are those of %q, and TRUNCATE counts: %v", ignoresCase, got, touched)
 		}
 	}
 }

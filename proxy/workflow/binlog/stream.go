@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"net"
+	"strings"
 	"time"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
@@ -51,6 +52,8 @@ type Source struct {
 	Tables map[string]*vschema.TableSchema
 	// WholeDatabase makes DDL on any table break the stream, and not only on those in Tables.
 	WholeDatabase bool
+	// IgnoresCase is for a server that may log names in another case than ours.
+	IgnoresCase bool
 }
 
 // Stream hands each transaction that is not in from to deliver, in the order of their commits,
@@ -117,15 +120,34 @@ func (s Source) dial(ctx context.Context, network, address string) (net.Conn, er
 // decodeIfWanted skips the rows of the server's other tables.
 func (s Source) decodeIfWanted(event *replication.RowsEvent, data []byte) error {
 	at, err := event.DecodeHeader(data)
-	if err != nil || s.schemaOf(event.Table) == nil {
+	if err != nil || s.followed(event.Table) == "" {
 		return err
 	}
 	return event.DecodeData(at, data)
 }
 
-func (s Source) schemaOf(table *replication.TableMapEvent) *vschema.TableSchema {
-	if string(table.Schema) != s.Shard.Database {
-		return nil
+// followed returns the table's name in Tables, or "".
+func (s Source) followed(table *replication.TableMapEvent) string {
+	if !s.isOurs(string(table.Schema)) {
+		return ""
 	}
-	return s.Tables[string(table.Table)]
+	return s.listed(string(table.Table))
+}
+
+func (s Source) isOurs(database string) bool {
+	return database == s.Shard.Database || s.IgnoresCase && strings.EqualFold(database, s.Shard.Database)
+}
+
+func (s Source) listed(table string) string {
+	if s.Tables[table] != nil {
+		return table
+	}
+	if s.IgnoresCase {
+		for name := range s.Tables {
+			if strings.EqualFold(name, table) {
+				return name
+			}
+		}
+	}
+	return ""
 }

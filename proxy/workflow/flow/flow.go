@@ -3,6 +3,7 @@
 package flow
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -112,7 +113,7 @@ func (f *Flow) findShardingColumn() error {
 	}
 	cv := f.Target.Vindexes[0]
 	if misfits := f.Target.Misfits(); misfits != nil {
-		return fmt.Errorf("%s", misfits[0])
+		return errors.New(misfits[0])
 	}
 	if cv.Vindex.Lookup != nil {
 		return fmt.Errorf("%s is placed by the lookup %s, which a workflow cannot follow; place it by a function of a column", f.Target, cv.Vindex.Name)

@@ -3,6 +3,7 @@ package flow
 import (
 	"bytes"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -15,11 +16,14 @@ import (
 
 const (
 	statementBytes = 1 << 20
-	// keysPerDelete keeps a list of keys small enough for MySQL to use an index.
-	keysPerDelete = 500
+	// keysPerDelete is small, since MySQL tests each row that it finds against the keys in turn.
+	keysPerDelete = 100
 	// strictly makes a value that does not fit its column an error.
 	strictly = "/*+ SET_VAR(sql_mode = 'STRICT_ALL_TABLES," + link.Mode + "') */"
 )
+
+// ErrDiverged means that the target has been changed by something other than its workflow.
+var ErrDiverged = errors.New("the target no longer matches its source")
 
 // Writer changes a flow's target on one shard.
 type Writer struct {
@@ -90,40 +94,44 @@ func (w *Writer) staged(rows []wire.Row, statements ...string) error {
 	return w.link.Run(append(statements, "DELETE FROM "+w.staging)...)
 }
 
+// insert takes as many statements as keep each near statementBytes.
 func (w *Writer) insert(table string, rows []wire.Row) error {
-	return w.send("INSERT INTO "+table+" "+w.names(w.flow.shipped)+" VALUES ", "", w.flow.shipped, rows)
-}
-
-func (w *Writer) delete(rows []wire.Row) error {
-	key := w.flow.places(w.flow.targetKey)
-	for chunk := range slices.Chunk(rows, keysPerDelete) {
-		if err := w.send("DELETE FROM "+w.table+" WHERE "+w.names(key)+" IN (", ")", key, chunk); err != nil {
+	columns := w.flow.Source.Schema.Columns
+	head := "INSERT INTO " + table + " (" + join(w.flow.shipped, ", ", func(at int) string { return lexer.QuoteName(columns[at].Name) }) + ") VALUES "
+	for len(rows) > 0 {
+		sql := append(w.sql[:0], head...)
+		for ; len(rows) > 0 && len(sql) < len(head)+statementBytes; rows = rows[1:] {
+			sql = append(sql, '(')
+			for _, at := range w.flow.shipped {
+				sql = append(appendLiteral(sql, columns[at], rows[0][at]), ',')
+			}
+			sql = append(sql[:len(sql)-1], "),"...)
+		}
+		if sql = sql[:len(sql)-1]; cap(sql) <= 2*statementBytes {
+			w.sql = sql
+		}
+		if err := w.link.Run(string(sql)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (w *Writer) names(places []int) string {
-	return "(" + join(places, ", ", func(at int) string { return lexer.QuoteName(w.flow.Source.Schema.Columns[at].Name) }) + ")"
-}
-
-// send lists some cells of each row between head and tail, in as many statements as it takes.
-func (w *Writer) send(head, tail string, places []int, rows []wire.Row) error {
-	for len(rows) > 0 {
-		sql := append(w.sql[:0], head...)
-		for ; len(rows) > 0 && len(sql) < len(head)+statementBytes; rows = rows[1:] {
-			sql = append(sql, '(')
-			for _, at := range places {
-				sql = append(appendLiteral(sql, w.flow.Source.Schema.Columns[at], rows[0][at]), ',')
-			}
-			sql = append(sql[:len(sql)-1], "),"...)
-		}
-		if sql = append(sql[:len(sql)-1], tail...); cap(sql) <= 2*statementBytes {
-			w.sql = sql
-		}
-		if err := w.link.Run(string(sql)); err != nil {
+// delete spells out each comparison: in (a, b) IN ((1, 2), ...), MySQL finds no ENUM or SET by its number.
+func (w *Writer) delete(rows []wire.Row) error {
+	columns, key := w.flow.Source.Schema.Columns, w.flow.places(w.flow.targetKey)
+	hasKey := func(row wire.Row) string {
+		return join(key, " AND ", func(at int) string {
+			return lexer.QuoteName(columns[at].Name) + " = " + string(appendLiteral(nil, columns[at], row[at]))
+		})
+	}
+	for chunk := range slices.Chunk(rows, keysPerDelete) {
+		deleted, err := w.link.Exec("DELETE FROM " + w.table + " WHERE " + join(chunk, " OR ", hasKey))
+		if err != nil {
 			return err
+		}
+		if deleted.AffectedRows != uint64(len(chunk)) {
+			return fmt.Errorf("%w: of %d rows that changed there, %s has %d", ErrDiverged, len(chunk), w.flow.Target, deleted.AffectedRows)
 		}
 	}
 	return nil

@@ -8,8 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-mysql-org/go-mysql/mysql"
-
 	"github.com/switchyard-sql/switchyard/planbuilder/lexer"
 	"github.com/switchyard-sql/switchyard/proxy/schema"
 	"github.com/switchyard-sql/switchyard/proxy/workflow/binlog"
@@ -48,6 +46,11 @@ func (l *Link) Describe(table string) (*vschema.TableSchema, error) {
 			column.MaxBytes, _ = strconv.ParseInt(string(row[1]), 10, 64) // NULL is 0
 		}
 	}
+	for _, column := range found.Columns {
+		if column.Type, err = l.trueType(table, column); err != nil {
+			return nil, err
+		}
+	}
 	return found, nil
 }
 
@@ -55,7 +58,7 @@ func (l *Link) Describe(table string) (*vschema.TableSchema, error) {
 type Definition string
 
 var (
-	counterOption = regexp.MustCompile(`(?m)^(\).*?ENGINE=\w+) AUTO_INCREMENT=(\d+)`)
+	counterOption = regexp.MustCompile(`(?m)^\).*?ENGINE=\w+ AUTO_INCREMENT=(\d+)`)
 	plainKey      = regexp.MustCompile(",\n  KEY .*[^,\n]")
 	countedColumn = regexp.MustCompile("\n  (`.*?`) .* AUTO_INCREMENT")
 	constraint    = regexp.MustCompile(",\n  CONSTRAINT .*[^,\n]")
@@ -63,22 +66,43 @@ var (
 
 // Define reads a table's definition.
 func (l *Link) Define(table string) (Definition, error) {
+	shown, err := l.show(table)
+	if err != nil {
+		return "", err
+	}
+	found, err := schema.Describe(l.Conn, table)
+	if err != nil {
+		return "", err
+	}
+	for _, column := range found.Columns {
+		columnType, err := l.trueType(table, column)
+		if err != nil {
+			return "", err
+		}
+		start := "\n  " + lexer.QuoteName(column.Name) + " "
+		shown = strings.Replace(shown, start+column.Type, start+columnType, 1)
+	}
+	return Definition(shown), nil
+}
+
+func (l *Link) show(table string) (definition string, err error) {
 	result, err := l.Query("SHOW CREATE TABLE " + lexer.QuoteName(table))
 	if err != nil {
 		return "", err
 	}
-	_, definition, _ := strings.Cut(string(result.Rows[0][1]), " TABLE "+lexer.QuoteName(table))
-	return Definition(definition), nil
+	_, definition, _ = strings.Cut(string(result.Rows[0][1]), " TABLE "+lexer.QuoteName(table))
+	return definition, nil
 }
 
-// NextID is the table's AUTO_INCREMENT counter, which also remembers rows that are gone.
-func (d Definition) NextID() uint64 {
-	match := counterOption.FindStringSubmatch(string(d))
+// LastID is the highest id by a table's AUTO_INCREMENT counter, which also remembers rows that are gone.
+func (l *Link) LastID(table string) (uint64, error) {
+	definition, err := l.show(table)
+	match := counterOption.FindStringSubmatch(definition)
 	if match == nil {
-		return 1
+		return 0, err
 	}
-	next, _ := strconv.ParseUint(match[2], 10, 64) // MySQL has just printed it
-	return next
+	next, err := strconv.ParseUint(match[1], 10, 64)
+	return next - 1, err
 }
 
 // WithoutConstraints leaves out foreign keys and checks.
@@ -104,10 +128,10 @@ func (d Definition) SplitKeys() (rest Definition, keys []string) {
 
 // AddKeys adds those of the indexes from SplitKeys that the table lacks.
 func (l *Link) AddKeys(table string, keys []string) error {
-	definition, err := l.Define(table)
+	definition, err := l.show(table)
 	keys = slices.DeleteFunc(slices.Clone(keys), func(key string) bool {
 		name, _, _ := strings.Cut(key, "` (")
-		return strings.Contains(string(definition), name+"` (")
+		return strings.Contains(definition, name+"` (")
 	})
 	if err != nil || len(keys) == 0 {
 		return err
@@ -129,34 +153,4 @@ func (l *Link) Rename(patience time.Duration, names map[string]string) error {
 		return nil
 	}
 	return l.Within(patience, binlog.Harmless+"RENAME TABLE "+strings.Join(pairs, ", "))
-}
-
-// binlogSettings pairs each setting that a source needs with its value, as SHOW VARIABLES spells it.
-var binlogSettings = [][2]string{
-	{"log_bin", "ON"}, {"binlog_format", "ROW"}, {"binlog_row_image", "FULL"}, {"gtid_mode", "ON"}, {"binlog_row_value_options", ""},
-}
-
-// CheckBinlog makes sure that the shard logs all that a workflow needs, and lets us read it.
-func (l *Link) CheckBinlog() error {
-	var fixes []string
-	for _, setting := range binlogSettings {
-		value, err := l.Query("SHOW GLOBAL VARIABLES WHERE variable_name = '" + setting[0] + "'")
-		if err != nil {
-			return err
-		}
-		if len(value.Rows) == 0 {
-			return fmt.Errorf("server %s has no setting %s; workflows need MySQL 8", l.Shard.Primary, setting[0])
-		}
-		if string(value.Rows[0][1]) != setting[1] {
-			fixes = append(fixes, fmt.Sprintf("%s = '%s'", setting[0], setting[1]))
-		}
-	}
-	if fixes != nil {
-		return fmt.Errorf("workflows need a row binlog with GTIDs; on server %s, set %s", l.Shard.Primary, strings.Join(fixes, " and "))
-	}
-	// This takes the same privilege as reading the binlog does.
-	if err := l.Run("SHOW REPLICAS"); HasCode(err, mysql.ER_SPECIFIC_ACCESS_DENIED_ERROR) {
-		return fmt.Errorf("the backend user cannot read the binlog; on server %s, grant it REPLICATION SLAVE", l.Shard.Primary)
-	}
-	return nil
 }

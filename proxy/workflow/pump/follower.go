@@ -50,40 +50,71 @@ func (p *Pump) Follow(ctx context.Context) (*Follower, error) {
 		pump: p, targets: map[*vschema.Shard]*target{}, read: binlog.Cut{}, current: time.Now(),
 		arrivals: make(chan arrival, backlog), failures: make(chan error, len(p.Sources)),
 	}
-	for _, l := range p.To {
-		t, err := p.openTarget(l)
+	if err := f.openTargets(); err != nil {
+		return nil, err
+	}
+	if err := p.From.Each(f.checkSource); err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	var streams sync.WaitGroup
+	f.stop = func() { cancel(); streams.Wait() }
+	for _, l := range p.From {
+		ignoresCase, err := l.IgnoresCase()
 		if err != nil {
-			return nil, fmt.Errorf("shard %s: %w", l.Shard, err)
+			f.Close()
+			return nil, err
+		}
+		from := f.read[l.Shard.Name].Clone()
+		streams.Go(func() { f.failures <- f.stream(ctx, l.Shard, ignoresCase, from) })
+	}
+	return f, nil
+}
+
+// openTargets also finds where to start reading: at the checkpoint that is furthest behind.
+func (f *Follower) openTargets() error {
+	for _, l := range f.pump.To {
+		t, err := f.pump.openTarget(l)
+		if err != nil {
+			return fmt.Errorf("shard %s: %w", l.Shard, err)
 		}
 		f.targets[l.Shard] = t
 		if lagging := time.Now().Add(-t.saved.Lag); lagging.Before(f.current) {
 			f.current = lagging
 		}
-		for _, source := range p.Sources {
+		for _, source := range f.pump.Sources {
 			own := t.saved.Cut[source.Name]
 			if earliest, known := f.read[source.Name]; !known || earliest.Contains(own) {
 				f.read[source.Name] = own.Clone()
 			} else if !own.Contains(earliest) {
-				return nil, fmt.Errorf("%w: its shards have followed different histories of %s", ErrHopeless, source)
+				return fmt.Errorf("%w: its shards have followed different histories of %s", ErrHopeless, source)
 			}
 		}
 	}
-	ctx, cancel := context.WithCancel(ctx)
-	var streams sync.WaitGroup
-	f.stop = func() { cancel(); streams.Wait() }
-	for _, source := range p.Sources {
-		from := f.read[source.Name].Clone()
-		streams.Go(func() { f.failures <- f.stream(ctx, source, from) })
+	return nil
+}
+
+// checkSource is for a server that has taken over. It may log less than the last, or never have got its last rows.
+func (f *Follower) checkSource(l *link.Link) error {
+	for _, t := range f.targets {
+		if lost, err := l.Lacks(t.saved.Cut[l.Shard.Name]); err != nil {
+			return err
+		} else if lost != "" {
+			return fmt.Errorf("%w: it has the transactions %s, which the source has lost in a failover", ErrHopeless, lost)
+		}
 	}
-	return f, nil
+	return l.CheckBinlog()
 }
 
 // Close ends the streams.
 func (f *Follower) Close() { f.stop() }
 
-func (f *Follower) stream(ctx context.Context, shard *vschema.Shard, from binlog.Position) error {
+func (f *Follower) stream(ctx context.Context, shard *vschema.Shard, ignoresCase bool, from binlog.Position) error {
 	p, flows := f.pump, map[string][]*flow.Flow{}
-	source := binlog.Source{Login: p.Login, Shard: shard, Tables: map[string]*vschema.TableSchema{}, WholeDatabase: p.Workflow.Kind == topo.Reshard}
+	source := binlog.Source{
+		Login: p.Login, Shard: shard, Tables: map[string]*vschema.TableSchema{},
+		WholeDatabase: p.Workflow.Kind == topo.Reshard, IgnoresCase: ignoresCase,
+	}
 	for _, fl := range p.Flows {
 		if p.feeds(shard, fl) {
 			source.Tables[fl.Source.Name], flows[fl.Source.Name] = fl.Source.Schema, append(flows[fl.Source.Name], fl)
