@@ -19,6 +19,7 @@ func TestReadmeRunsAsPrinted(t *testing.T) {
 	r := newManualReader(t)
 	r.follow(t, "README.md")
 	r.run(t, r.client, "select * from seller") // The change of rules must leave the earlier queries working.
+	r.run(t, "yardctl --config .demo/switchyard.yaml RollbackRoutingRules", "")
 
 	r.server.Signal(syscall.SIGINT)
 	<-r.server.Exited()
