@@ -163,7 +163,7 @@ func (c *change) assigns(target *source, declared *vschema.Column) bool {
 func (b *builder) planChangeByKey(c *change) (plan.Node, error) {
 	values := c.items
 	c.items = nil
-	node := &plan.Change{Deletes: len(c.assigned) == 0, Ignore: c.ignore}
+	node := &plan.Change{Deletes: len(c.assigned) == 0, Ignore: c.ignore, Unbounded: c.limit == nil && len(c.conditions()) == 0}
 	for _, s := range c.targets {
 		table := s.table.home()
 		target := &plan.Target{

@@ -47,6 +47,8 @@ type Change struct {
 	Targets []*Target
 	Deletes bool
 	Ignore  bool
+	// Unbounded says that the statement has neither a condition nor a LIMIT.
+	Unbounded bool
 }
 
 // Target is a table that a Change writes.

@@ -136,17 +136,16 @@ func (c *Conn) readPrepared(params, columns *wire.Header) (uint32, error) {
 }
 
 // Describe prepares a statement without running it. No earlier reply may be unread.
-func (c *Conn) Describe(sql []byte) (params, columns []wire.Column, err error) {
+func (c *Conn) Describe(sql []byte) ([]wire.Column, error) {
 	if err := c.requireQuiet(); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	c.applySettings()
-	var paramHeader, columnHeader wire.Header
-	id, err := c.prepare(sql, &paramHeader, &columnHeader)
+	var params, columns wire.Header
+	id, err := c.prepare(sql, &params, &columns)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	c.closeStatement(id)
-	naming := wire.Naming{Keyspace: c.target.keyspace}
-	return paramHeader.Columns(naming), columnHeader.Columns(naming), c.Flush()
+	return columns.Columns(wire.Naming{Keyspace: c.target.keyspace}), c.Flush()
 }

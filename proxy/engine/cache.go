@@ -152,7 +152,7 @@ func (x *execution) cachedPlan(router *routing.Router, purpose byte) (*cacheEntr
 		}
 	}
 	built, err := planbuilder.Build(x.request(router, purpose == forHomes))
-	if hasCode(err, mysql.ER_NO_SUCH_TABLE) { // It may well exist, on a shard that does not answer.
+	if wire.HasCode(err, mysql.ER_NO_SUCH_TABLE) { // It may well exist, on a shard that does not answer.
 		err = cmp.Or(x.schemas.Unreadable(x.session.Keyspace), err)
 	}
 	if err != nil {

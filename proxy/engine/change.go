@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/go-mysql-org/go-mysql/mysql"
+
 	"github.com/switchyard-sql/switchyard/planbuilder/lexer"
 	"github.com/switchyard-sql/switchyard/planbuilder/plan"
 	"github.com/switchyard-sql/switchyard/proxy/wire"
@@ -31,6 +33,10 @@ type changer struct {
 
 // change reads and locks all the rows before it changes any, so that it never meets a row twice.
 func (x *execution) change(node *plan.Change) (wire.OK, error) {
+	// The shards would not object, since they are given keys.
+	if node.Unbounded && x.session.Variable("sql_safe_updates") == "1" {
+		return wire.OK{}, mysql.NewDefaultError(mysql.ER_UPDATE_WITHOUT_KEY_IN_SAFE_MODE)
+	}
 	var counts updateCounts
 	err := x.atomically(func() error {
 		rows, err := x.spooled(node.Rows)

@@ -85,7 +85,7 @@ func (x *execution) describeRoute(route *plan.Route) (columns []wire.Column, err
 }
 
 func (x *execution) describeOn(conn *backend.Conn, query plan.Template) ([]wire.Column, error) {
-	_, columns, err := conn.Describe((&plan.Renderer{Bindings: &x.bindings, KeepParams: true}).Render(query))
+	columns, err := conn.Describe((&plan.Renderer{Bindings: &x.bindings, KeepParams: true}).Render(query))
 	return slices.Clone(columns), err
 }
 

@@ -9,7 +9,6 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"io"
 	"slices"
 	"sync"
@@ -122,7 +121,7 @@ func (x *execution) execute(out wire.Sink) (wire.OK, error) {
 		})
 	}
 	// Statements that one MySQL would queue can deadlock across shards. The loser has left nothing behind.
-	for retries := 0; retries < deadlockRetries && x.ownTransaction && hasCode(err, mysql.ER_LOCK_DEADLOCK); retries++ {
+	for retries := 0; retries < deadlockRetries && x.ownTransaction && wire.HasCode(err, mysql.ER_LOCK_DEADLOCK); retries++ {
 		ok, err = x.planAndRun(x.schemas.Router(), out)
 	}
 	return ok, err
@@ -131,13 +130,8 @@ func (x *execution) execute(out wire.Sink) (wire.OK, error) {
 // learns reports whether the error may come from a stale schema, and there is a newer one.
 func (x *execution) learns(router *routing.Router, err error) bool {
 	x.releaseStreams()
-	return hasCode(err, mysql.ER_NO_SUCH_TABLE, mysql.ER_BAD_FIELD_ERROR, mysql.ER_WRONG_VALUE_COUNT_ON_ROW) &&
+	return wire.HasCode(err, mysql.ER_NO_SUCH_TABLE, mysql.ER_BAD_FIELD_ERROR, mysql.ER_WRONG_VALUE_COUNT_ON_ROW) &&
 		x.schemas.Refresh(x.ctx) == nil && x.schemas.Router() != router
-}
-
-func hasCode(err error, codes ...uint16) bool {
-	failure, ok := errors.AsType[*mysql.MyError](err)
-	return ok && slices.Contains(codes, failure.Code)
 }
 
 func (x *execution) planAndRun(router *routing.Router, out wire.Sink) (wire.OK, error) {

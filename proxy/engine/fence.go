@@ -7,6 +7,7 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
+	"github.com/switchyard-sql/switchyard/proxy/wire"
 	"github.com/switchyard-sql/switchyard/routing"
 )
 
@@ -40,13 +41,13 @@ func (x *execution) outwaitFence(router *routing.Router, err error, attempt func
 // mayBeFenced leaves an inner statement to its outer one, which lets go of its locks and is repeated whole.
 func (x *execution) mayBeFenced(err error) bool {
 	return !x.answered && !x.inner && x.session.Shard == "" &&
-		hasCode(err, mysql.ER_NO_SUCH_TABLE, mysql.ER_BAD_FIELD_ERROR, mysql.ER_WRONG_VALUE_COUNT_ON_ROW)
+		wire.HasCode(err, mysql.ER_NO_SUCH_TABLE, mysql.ER_BAD_FIELD_ERROR, mysql.ER_WRONG_VALUE_COUNT_ON_ROW)
 }
 
 // concernsMove reports whether a moving table is missing from a shard, or was when the router was made.
 func (x *execution) concernsMove(router *routing.Router, err error) bool {
 	for name := range router.Moving {
-		missing := hasCode(err, mysql.ER_NO_SUCH_TABLE) && strings.Contains(err.Error(), name.Table+"'")
+		missing := wire.HasCode(err, mysql.ER_NO_SUCH_TABLE) && strings.Contains(err.Error(), name.Table+"'")
 		table, unknown := router.VSchema.Target(name.String())
 		if unknown == nil && table.Schema == nil && (missing || bytes.Contains(x.query.Statement.SQL, []byte(name.Table))) {
 			return x.schemas.Refresh(x.ctx) == nil

@@ -20,7 +20,8 @@ const batchBytes = 2 << 20
 type newRow struct {
 	cells [][]byte
 	// id is the generated id that the row was given, or 0.
-	id uint64
+	id    uint64
+	shard *vschema.Shard
 }
 
 // inserter writes rows to the shards that their keys name, whether they come from VALUES, a SELECT or a file.
@@ -200,38 +201,41 @@ func (in *inserter) writeBatch(rows []newRow) error {
 	if len(rows) == 0 {
 		return nil
 	}
-	if err := in.ids.assign(in, rows); err != nil {
+	if err := in.complete(rows); err != nil {
 		return err
 	}
 	return in.store(rows)
 }
 
+// complete gives rows their ids and then their shards, since the id may be the key.
+func (in *inserter) complete(rows []newRow) error {
+	if err := in.ids.assign(in, rows); err != nil {
+		return err
+	}
+	return in.locate(rows)
+}
+
 // store writes rows whose conflicts, if any, each shard can handle by itself.
 func (in *inserter) store(rows []newRow) error {
 	if len(in.duties.Lookups)+len(in.duties.Unique) == 0 {
-		_, err := in.send(rows, nil)
+		_, err := in.send(rows)
 		return err
 	}
 	return in.atomically(func() error {
-		if _, err := in.send(rows, nil); err != nil {
+		if _, err := in.send(rows); err != nil {
 			return err
 		}
 		return in.settleNew(rows)
 	})
 }
 
-// send writes rows to their shards, or all to the given one, and counts the outcome.
-func (in *inserter) send(rows []newRow, to *vschema.Shard) (affected uint64, err error) {
+// send writes rows to their shards, and counts the outcome.
+func (in *inserter) send(rows []newRow) (affected uint64, err error) {
 	shards := in.Table.Keyspace.Shards
 	statements, counts := make([][]byte, len(shards)), make([]uint64, len(shards))
 	room := len(in.head) + len(in.tail) + min(rowSize(rows[0].cells)*(len(rows)/len(shards)+1), batchBytes)
 	for _, row := range rows {
-		shard := to
-		if shard == nil {
-			if shard, err = in.shardOf(row); err != nil {
-				return 0, err
-			}
-		}
+		shard := row.shard
 		sql := append(statements[shard.Index], ',')
 		if counts[shard.Index]++; counts[shard.Index] == 1 {
 			sql = append(make([]byte, 0, room), in.head...)
@@ -277,32 +281,4 @@ func (in *inserter) duplicatesIn(ok wire.OK, rows uint64) uint64 {
 		return rows - ok.AffectedRows
 	}
 	return ok.AffectedRows - min(rows, ok.AffectedRows)
-}
-
-func (in *inserter) cell(row newRow, c *vschema.Column) []byte {
-	return row.cells[slices.Index(in.columns, c)]
-}
-
-func (in *inserter) shardOf(row newRow) (*vschema.Shard, error) {
-	if in.duties.Key == nil {
-		return in.Table.Shards()[0], nil
-	}
-	id, err := in.place(in.Table, in.cell(row, in.duties.Key.Column))
-	if err != nil {
-		return nil, err
-	}
-	return in.Table.Keyspace.ShardFor(id), nil
-}
-
-// place returns the keyspace id of a row whose sharding key is the given literal. It is valid until the next call.
-func (x *execution) place(table *vschema.Table, literal []byte) ([]byte, error) {
-	key := table.Vindexes[0]
-	value, ok := x.valueOf(literal)
-	if !ok {
-		return nil, notSupported("%.40s as a value of the sharding key %s", literal, key.Columns[0])
-	}
-	if key.Vindex.Lookup != nil {
-		return x.lookUpPlace(key, literal)
-	}
-	return key.Place(x.number[:0], value)
 }

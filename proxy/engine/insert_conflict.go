@@ -38,13 +38,12 @@ func (in *inserter) isInUniqueKey(c *vschema.Column) bool {
 	return slices.ContainsFunc(in.Table.Schema.Keys, func(k vschema.Key) bool { return k.Unique && slices.Contains(k.Columns, c.Name) })
 }
 
-func (in *inserter) image(row newRow) (storedRow, error) {
-	shard, err := in.shardOf(row)
-	image := storedRow{shard: shard, values: map[*vschema.Column][]byte{}}
+func (in *inserter) image(row newRow) storedRow {
+	image := storedRow{shard: row.shard, values: map[*vschema.Column][]byte{}}
 	for _, i := range in.needed {
 		image.values[in.columns[i]] = row.cells[i]
 	}
-	return image, err
+	return image
 }
 
 // settleNew does the proxy's duties for rows that have just been inserted.
@@ -55,9 +54,7 @@ func (in *inserter) settleNew(rows []newRow) error {
 	}
 	images := make([]storedRow, len(rows))
 	for i, row := range rows {
-		if images[i], err = in.image(row); err != nil {
-			return err
-		}
+		images[i] = in.image(row)
 	}
 	if contested {
 		if err := in.checkUnique(in.Table, images); err != nil {
@@ -68,7 +65,7 @@ func (in *inserter) settleNew(rows []newRow) error {
 }
 
 func (in *inserter) writeOne(one []newRow, careful bool) error {
-	if err := in.ids.assign(in, one); err != nil {
+	if err := in.complete(one); err != nil {
 		return err
 	}
 	first := in.ids.first
@@ -85,10 +82,7 @@ func (in *inserter) writeOne(one []newRow, careful bool) error {
 }
 
 func (in *inserter) writeCarefully(one []newRow) error {
-	image, err := in.image(one[0])
-	if err != nil {
-		return err
-	}
+	image := in.image(one[0])
 	local, foreign, err := in.rivals(image)
 	if err != nil {
 		return err
@@ -97,7 +91,7 @@ func (in *inserter) writeCarefully(one []newRow) error {
 	case in.Conflict == plan.Replace:
 		return in.replace(one, local, foreign)
 	case len(local)+len(foreign) == 0:
-		if affected, err := in.send(one, nil); err != nil || affected == 0 {
+		if affected, err := in.send(one); err != nil || affected == 0 {
 			return err
 		}
 		return in.settleNew(one)
@@ -106,7 +100,7 @@ func (in *inserter) writeCarefully(one []newRow) error {
 		in.session.Warn(mysql.ER_DUP_ENTRY, in.duplicateOf(image, foreign[0]).Message)
 		return nil
 	case in.Conflict == plan.Ignore:
-		_, err := in.send(one, nil)
+		_, err := in.send(one)
 		return err
 	case len(local) == 0:
 		local = foreign[:1] // the row is sent to meet its rival there
@@ -160,7 +154,7 @@ func (in *inserter) replace(one []newRow, local, foreign []storedRow) error {
 		return err
 	}
 	in.affected, in.duplicates = in.affected+uint64(len(foreign)), in.duplicates+uint64(len(foreign))
-	if _, err := in.send(one, nil); err != nil {
+	if _, err := in.send(one); err != nil {
 		return err
 	}
 	if err := in.keepLookups(in.Table, slices.Concat(local, foreign), nil); err != nil {
@@ -181,7 +175,8 @@ func (in *inserter) upsert(one []newRow, rivals []storedRow) error {
 		in.tail, updated = notingIdentity(in.tail, in.Table, shard)
 		candidates = append(slices.Clone(rivals), updated)
 	}
-	if affected, err := in.send(one, shard); err != nil || affected < 2 {
+	one[0].shard = shard
+	if affected, err := in.send(one); err != nil || affected < 2 {
 		return err
 	}
 	return in.settle(in.Table, rivals, candidates)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
+	"github.com/switchyard-sql/switchyard/proxy/wire"
 	"github.com/switchyard-sql/switchyard/vschema"
 )
 
@@ -41,7 +42,7 @@ func (in *inserter) evaluate(cells []*[]byte) error {
 		sql = append(append(sql, *cell...), " as _,"...)
 	}
 	values, _, err := in.runInner(string(sql[:len(sql)-1]))
-	if hasCode(err, mysql.ER_BAD_FIELD_ERROR) {
+	if wire.HasCode(err, mysql.ER_BAD_FIELD_ERROR) {
 		return notSupported("a key of %s that is computed from other columns of the new row", in.Table)
 	}
 	if err != nil {

@@ -124,19 +124,24 @@ func (s *shipment) definition() string {
 	return fmt.Sprintf("create temporary table %s (%s) engine=%s", s.Table, strings.Join(parts, ", "), engine)
 }
 
-func (s *shipment) columnDefinition(i int, declared *vschema.Column) string {
-	definition := lexer.QuoteName(s.Input.Columns[i].Name) + " " + declared.Type
+func columnDefinition(name string, declared *vschema.Column, nullable bool) string {
+	definition := lexer.QuoteName(name) + " " + declared.Type
 	if declared.Collation != "" {
 		definition += " collate " + declared.Collation
-	}
-	nullable := declared.Nullable || s.System != nil
-	if s.Route != nil {
-		nullable = s.hasNull[i] || s.header[i].Flags&mysql.NOT_NULL_FLAG == 0 && (nullable || !s.Verbatim)
 	}
 	if !nullable {
 		definition += " not"
 	}
-	if definition += " null"; s.Verbatim && hasPlainDefault(declared) {
+	return definition + " null"
+}
+
+func (s *shipment) columnDefinition(i int, declared *vschema.Column) string {
+	nullable := declared.Nullable || s.System != nil
+	if s.Route != nil {
+		nullable = s.hasNull[i] || s.header[i].Flags&mysql.NOT_NULL_FLAG == 0 && (nullable || !s.Verbatim)
+	}
+	definition := columnDefinition(s.Input.Columns[i].Name, declared, nullable)
+	if s.Verbatim && hasPlainDefault(declared) {
 		definition += " default " + lexer.QuoteString(*declared.Default, 0) // for DEFAULT(column)
 	}
 	if declared.Invisible && s.Verbatim {

@@ -2,7 +2,6 @@ package sequence
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"strconv"
@@ -127,7 +126,4 @@ func change(ctx context.Context, pools *backend.Pools, source *vschema.Table, sq
 	return rows, err
 }
 
-func isMissingTable(err error) bool {
-	sqlErr, ok := errors.AsType[*mysql.MyError](err)
-	return ok && sqlErr.Code == mysql.ER_NO_SUCH_TABLE
-}
+func isMissingTable(err error) bool { return wire.HasCode(err, mysql.ER_NO_SUCH_TABLE) }

@@ -7,6 +7,7 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/switchyard-sql/switchyard/proxy/backend"
+	"github.com/switchyard-sql/switchyard/proxy/wire"
 	"github.com/switchyard-sql/switchyard/vschema"
 )
 
@@ -112,8 +113,8 @@ func (b *branch) send(statements []string) int {
 func (b *branch) examine() *failure {
 	_ = b.conn.Discard() // Broken tells
 	err := b.conn.TakeError()
-	b.reachedTables = b.reachedTables || !hasCode(err, mysql.ER_NO_SUCH_TABLE)
-	if hasCode(err, mysql.ER_LOCK_DEADLOCK, mysql.ER_XA_RBDEADLOCK) {
+	b.reachedTables = b.reachedTables || !wire.HasCode(err, mysql.ER_NO_SUCH_TABLE)
+	if wire.HasCode(err, mysql.ER_LOCK_DEADLOCK, mysql.ER_XA_RBDEADLOCK) {
 		return &failure{err: errDeadlock(), expected: true}
 	}
 	if b.xid == "" && (err != nil || !b.conn.InTransaction()) {
@@ -124,7 +125,7 @@ func (b *branch) examine() *failure {
 	switch {
 	case b.conn.Broken():
 		return &failure{err: errRolledBack(fmt.Errorf("the connection to shard %s was lost", b.shard))}
-	case hasCode(err, mysql.ER_XA_RBROLLBACK, mysql.ER_XA_RBTIMEOUT):
+	case wire.HasCode(err, mysql.ER_XA_RBROLLBACK, mysql.ER_XA_RBTIMEOUT):
 		return &failure{err: errRolledBack(err)}
 	case b.xid != "" || b.conn.InTransaction():
 		return nil

@@ -15,6 +15,7 @@ import (
 	"github.com/switchyard-sql/switchyard/planbuilder/lexer"
 	"github.com/switchyard-sql/switchyard/proxy/backend"
 	"github.com/switchyard-sql/switchyard/proxy/tablelock"
+	"github.com/switchyard-sql/switchyard/proxy/wire"
 	"github.com/switchyard-sql/switchyard/topo"
 	"github.com/switchyard-sql/switchyard/topo/sandbox"
 	"github.com/switchyard-sql/switchyard/vschema"
@@ -201,7 +202,7 @@ func (u *user) bump(shard, id int) {
 
 func (u *user) expectCode(code uint16, err error) {
 	u.Helper()
-	if !hasCode(err, code) {
+	if !wire.HasCode(err, code) {
 		u.Fatalf("got %v, want error %d", err, code)
 	}
 }

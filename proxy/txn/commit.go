@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
+	"github.com/switchyard-sql/switchyard/proxy/wire"
 	"github.com/switchyard-sql/switchyard/vschema"
 )
 
@@ -156,7 +157,7 @@ func without(branches []*branch, unwanted *branch) []*branch {
 
 func (t *transaction) insertDecision(ctx context.Context, decider *branch, others []*branch) error {
 	insert := func(b *branch) []string { return []string{decisionInsert(t.id, b.connID, tagsOf(others))} }
-	if err := advance(insert, decider); !hasCode(err, mysql.ER_NO_SUCH_TABLE) {
+	if err := advance(insert, decider); !wire.HasCode(err, mysql.ER_NO_SUCH_TABLE) {
 		return err
 	}
 	if err := t.coordinator.createDecisions(ctx, decider.shard); err != nil {

@@ -58,9 +58,9 @@ func decisionInsert(id transactionID, connID uint32, prepared []tag) string {
 func (c *Coordinator) readDecision(ctx context.Context, shard *vschema.Shard, id transactionID) (Outcome, error) {
 	rows, err := c.query(ctx, shard, "select 1 from "+decisionTable+" where id = "+id.literal()+" for update nowait")
 	switch {
-	case hasCode(err, erLockNowait, mysql.ER_LOCK_WAIT_TIMEOUT):
+	case wire.HasCode(err, erLockNowait, mysql.ER_LOCK_WAIT_TIMEOUT):
 		return Undecided, nil
-	case err != nil && !hasCode(err, mysql.ER_NO_SUCH_TABLE):
+	case err != nil && !wire.HasCode(err, mysql.ER_NO_SUCH_TABLE):
 		return Unknown, err
 	case len(rows) > 0:
 		return Committed, nil

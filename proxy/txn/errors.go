@@ -3,7 +3,6 @@ package txn
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
@@ -43,9 +42,4 @@ func describe(err error) string {
 		return sqlErr.Message
 	}
 	return err.Error()
-}
-
-func hasCode(err error, codes ...uint16) bool {
-	sqlErr, ok := errors.AsType[*mysql.MyError](err)
-	return ok && slices.Contains(codes, sqlErr.Code)
 }

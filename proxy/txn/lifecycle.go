@@ -8,6 +8,7 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/switchyard-sql/switchyard/proxy/backend"
+	"github.com/switchyard-sql/switchyard/proxy/wire"
 )
 
 // Atomically runs a statement of several steps or shards so that it takes effect whole or not
@@ -124,7 +125,7 @@ func (c *Client) Commit(ctx context.Context) error {
 	}
 	c.current = nil
 	err := t.commit(ctx)
-	if !hasCode(err, mysql.ER_XA_RBROLLBACK) {
+	if !wire.HasCode(err, mysql.ER_XA_RBROLLBACK) {
 		c.owner.Committed()
 	}
 	return err

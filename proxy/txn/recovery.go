@@ -8,6 +8,7 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/switchyard-sql/switchyard/proxy/wire"
 	"github.com/switchyard-sql/switchyard/vschema"
 )
 
@@ -79,7 +80,7 @@ func (c *Coordinator) settle(ctx context.Context, server *vschema.Shard, xid str
 		verb = "xa commit "
 	}
 	// A branch that changed no row may answer that it was rolled back.
-	if _, err := c.query(ctx, server, verb+xid); !hasCode(err, mysql.ER_XAER_NOTA, mysql.ER_XA_RBROLLBACK) {
+	if _, err := c.query(ctx, server, verb+xid); !wire.HasCode(err, mysql.ER_XAER_NOTA, mysql.ER_XA_RBROLLBACK) {
 		return err
 	}
 	return nil
@@ -108,7 +109,7 @@ func (r *recovery) killAbandonedDecider(ctx context.Context, shard *vschema.Shar
 		return err
 	}
 	r.Log.Warn("closing the connection of a proxy that stopped in the middle of a commit", "shard", shard.String())
-	if _, err := r.query(ctx, shard, fmt.Sprint("kill ", number(rows[0][0]))); !hasCode(err, mysql.ER_NO_SUCH_THREAD) {
+	if _, err := r.query(ctx, shard, fmt.Sprint("kill ", number(rows[0][0]))); !wire.HasCode(err, mysql.ER_NO_SUCH_THREAD) {
 		return err
 	}
 	return nil

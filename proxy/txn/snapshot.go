@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/switchyard-sql/switchyard/proxy/wire"
 )
 
 // takeSnapshots is WITH CONSISTENT SNAPSHOT: each shard in reach takes its own now, rather than
@@ -22,7 +24,7 @@ func (c *Client) takeSnapshots(ctx context.Context) error {
 	}
 	_ = advance(readSomething, t.branches...) // each is looked at below
 	for _, b := range t.branches {
-		if hasCode(b.err, mysql.ER_NO_SUCH_TABLE) {
+		if wire.HasCode(b.err, mysql.ER_NO_SUCH_TABLE) {
 			if b.err = c.coordinator.createDecisions(ctx, b.shard); b.err == nil {
 				_ = advance(readSomething, b)
 			}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
+	"github.com/switchyard-sql/switchyard/proxy/wire"
 	"github.com/switchyard-sql/switchyard/vschema"
 )
 
@@ -59,7 +60,7 @@ func (c *Coordinator) localStalls() (stalls []stall) {
 
 func (c *Coordinator) readStalls(ctx context.Context, shard *vschema.Shard) ([]stall, error) {
 	rows, err := c.query(ctx, shard, "select transaction_id, since, connection_id from "+stallTable+" where expires > utc_timestamp(3)")
-	if err != nil && !hasCode(err, mysql.ER_NO_SUCH_TABLE) {
+	if err != nil && !wire.HasCode(err, mysql.ER_NO_SUCH_TABLE) {
 		return nil, err
 	}
 	stalls := make([]stall, len(rows))
@@ -101,7 +102,7 @@ func (r *reporter) replaceStalls(ctx context.Context, shard *vschema.Shard, stal
 	}
 	_, err := r.query(ctx, shard, fmt.Sprintf("delete from %s where expires < utc_timestamp(3) or proxy = %d and connection_id not in (%s)",
 		stallTable, r.proxy, strings.Join(ids, ",")))
-	if hasCode(err, mysql.ER_NO_SUCH_TABLE) {
+	if wire.HasCode(err, mysql.ER_NO_SUCH_TABLE) {
 		_, err = r.query(ctx, shard, createStalls)
 	}
 	if err == nil && len(rows) > 0 {

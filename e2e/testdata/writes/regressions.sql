@@ -13,3 +13,19 @@ update customer set id = 7003.6 where id = 7001;
 update customer set id = concat(id, '.5') where id = 7002;
 update ignore customer set id = 7004 where id = 7004;
 select id, name from customer where id in (7001, 7002, 7003, 7004);
+-- Where only MySQL knows what a key becomes, it is asked, and its errors and warnings are the statement's.
+insert into customer (id, name, email) values (7102.5e0, 'a', 'a'), (7110, 'b', 'b'), (7103.5e0, 'c', 'c');
+insert into customer (id, name, email) values (7111, 'a', 'a'), ('7112 dwarfs', 'b', 'b');
+insert into customer (id, name, email) values (7111, 'a', 'a'), (1e30, 'b', 'b');
+insert into customer (id, name, email) values (null, 'a', 'a');
+insert ignore into customer (id, name, email) values (7111, 'a', 'a'), ('7112 dwarfs', 'b', 'b'), (null, 'c', 'c'), (1e30, 'd', 'd'), ('id', 'e', 'e');
+set sql_mode = '';
+insert into customer (id, name, email) select concat(7120 + id, 'th'), name, name from merchant where id < 5;
+replace into coupon (code, pct) values (1.5e300, 1), (x'c3', 2);
+set sql_mode = default;
+select id, name from customer where id = 0 or id > 7100;
+-- The shards are given keys, so they would not object.
+set sql_safe_updates = on;
+update customer set id = id + 100000;
+update customer set id = id + 100000 order by id limit 1;
+set sql_safe_updates = off;
