@@ -32,6 +32,10 @@ func TestFinishingAvoidsMySQLsFaults(t *testing.T) {
 			"-0.75 7 3.00; -0.75 7 999.99; -0.75 10 3.00")
 	})
 
+	t.Run("an aggregate of no rows does not spoil the next", func(t *testing.T) {
+		pair.Check(t, `select id, (select min(b.u) from by_k b join by_k c on b.k = c.id and b.id = 1 where month(a.dt) = c.id limit 1) from by_id a`)
+	})
+
 	t.Run("each mention of a CTE has all its rows", func(t *testing.T) {
 		pair.Proxy.Expect(t, `with w as (select count(*) n, count(*) m from by_id group by k)
 			select a.n from w a join w b on a.n = b.n order by 1 limit 1`, "1")
