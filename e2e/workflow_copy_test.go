@@ -137,6 +137,7 @@ func TestWorkflowRefusals(t *testing.T) {
 		create table mail (id int primary key, address varchar(40) unique);
 		create table p (id int primary key);
 		create table child (id int primary key, foreign key (id) references p (id) on delete cascade);
+		create table tree (id int primary key, up int);
 		create table fired (id int primary key);
 		create trigger fire before insert on fired for each row set new.id = new.id + 1`})
 	c.Keyspace(t, harness.Spec{Name: "new", Shards: 2, VSchema: harness.HashVSchema("keyless.id", "flat.id", "mail.id", "p.id", "child.id", "fired.id", "m.k")})
@@ -147,6 +148,8 @@ func TestWorkflowRefusals(t *testing.T) {
 	} {
 		move.refuses(t, want, "create", "--source-keyspace", "old", "--tables", tables)
 	}
+	c.Keyspace(t, harness.Spec{Name: "made", Schema: "create table tree (id int primary key, up int, foreign key (up) references tree (id) on delete cascade)"})
+	newWorkflow(c, "MoveTables", "w", "made").refuses(t, "cascades", "create", "--source-keyspace", "old", "--tables", "tree")
 	for query, want := range map[string]string{
 		"select k from t":                                      "key column id",
 		"select id, k from t join p using (id)":                "one table",

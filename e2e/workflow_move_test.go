@@ -260,20 +260,3 @@ func TestWorkflowUndoesASwitchAfterAFailover(t *testing.T) {
 	<-refused
 	old.Connect(t).Expect(t, "select count(*) from item", "500")
 }
-
-func TestWorkflowFenceHoldsAgainstCreateTable(t *testing.T) {
-	t.Parallel()
-	m := newItemMove(t)
-	old, conn := m.old.Shards[0], m.old.Connect(t)
-	m.create(t, "--wait")
-	m.run(t, "switchtraffic") // which gives the source its checkpoints
-	m.run(t, "reversetraffic")
-	release := lockOn(t, old, "select * from _switchyard_checkpoints_v1 for update")
-	switched := m.start(t, "switchtraffic")
-	harness.Eventually(t, "the source is fenced", func() bool { return fencedItem(t, old) != "" })
-	time.AfterFunc(300*time.Millisecond, release)
-	conn.Must(t, "create table if not exists item (id int)")
-	switched()
-	old.Connect(t).Expect(t, "show tables like 'item'", "")
-	conn.Expect(t, "select count(*) from item", "500")
-}

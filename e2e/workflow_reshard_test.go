@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -11,15 +12,20 @@ import (
 func TestWorkflowMergesShardsUnderWrites(t *testing.T) {
 	t.Parallel()
 	c := harness.New(t)
-	ks := c.Keyspace(t, harness.Spec{Name: "old", Shards: 4, VSchema: harness.HashVSchema("item.k", "unit"), Schema: itemSchema + "; create table unit (id int primary key)"})
+	vschema := harness.HashVSchema("item.k", "unit")
+	ks := c.Keyspace(t, harness.Spec{Name: "old", Shards: 4, VSchema: vschema, Schema: itemSchema + "; create table unit (id int primary key)"})
 	proxies := []*harness.Proxy{c.StartProxy(t, nil), c.StartProxy(t, nil)}
 	conn := ks.Connect(t)
 	conn.Must(t, seedItems)
+	conn.Must(t, "create table migrations (version int auto_increment primary key)")
+	merge := newWorkflow(c, "Reshard", "merge", "old")
+	merge.refuses(t, `{pinned: "00"}`, "create", "--keyspace", reshardTo(t, c, 1))
+	c.Yardctl(t, "ApplyVSchema", "--vschema", strings.Replace(vschema, `"tables": {`, `"tables": {"migrations": {"pinned": "00"}, `, 1), "old")
 	traffic := startItemTraffic(t, proxies...)
 	for _, shards := range []int{2, 1} {
-		merge := newWorkflow(c, "Reshard", "merge", "old")
 		merge.run(t, "create", "--keyspace", reshardTo(t, c, shards), "--wait")
 		conn.Must(t, "insert into unit values (?)", shards)
+		conn.Must(t, "insert into migrations values ()")
 		traffic.flows(t)
 		merge.vdiff().run(t)
 		merge.run(t, "switchtraffic")
@@ -31,13 +37,14 @@ func TestWorkflowMergesShardsUnderWrites(t *testing.T) {
 	}
 	traffic.verifyFlawless(t, conn)
 	conn.Expect(t, "select id from unit order by id", "1; 2")
+	conn.Expect(t, "select version from migrations order by 1", "1; 2")
 }
 
 // The shard that a Reshard leaves alone has no fence, so a sleeper's ids are all that could go wrong there.
 func TestWorkflowKeepsIDsUniqueAcrossAPartialReshard(t *testing.T) {
 	t.Parallel()
 	c := harness.New(t)
-	ks := c.Keyspace(t, harness.Spec{Name: "shop", Shards: 2, VSchema: harness.HashVSchema("item.k", "unit"), Schema: itemSchema + "; create table unit (id int primary key)"})
+	ks := c.Keyspace(t, harness.Spec{Name: "shop", Shards: 2, VSchema: harness.HashVSchema("item.k", "unit"), Schema: itemSchema + " collate utf8mb4_bin; create table unit (id int primary key)"})
 	conn := ks.Connect(t)
 	conn.Must(t, "insert into item (k, token) values (1, 'a'), (3, 'b'), (4, 'c')")
 	conn.Must(t, "insert into unit values (1)")
@@ -64,22 +71,9 @@ func TestWorkflowKeepsIDsUniqueAcrossAPartialReshard(t *testing.T) {
 	conn.Must(t, "insert into item (k, token) values (3, 'f')")
 	conn.Expect(t, "select count(*), count(distinct id) from item", "6 6")
 	ks.Shards[0].Connect(t).Expect(t, "select id from unit", "1; 2")
-}
 
-func TestWorkflowLosesNoDDLToAReshard(t *testing.T) {
-	t.Parallel()
-	c := harness.New(t)
-	ks := c.Keyspace(t, harness.Spec{Name: "shop", Shards: 2, VSchema: harness.HashVSchema("item.k", "late.id"), Schema: itemSchema})
-	conn := ks.Connect(t)
-	merge := newWorkflow(c, "Reshard", "merge", "shop")
-	merge.run(t, "create", "--keyspace", reshardTo(t, c, 1), "--wait")
-	release := lockOn(t, ks.Shards[1], "select * from item")
-	switched := merge.start(t, "switchtraffic")
-	harness.Eventually(t, "the switch has begun", func() bool { return fencedItem(t, ks.Shards[0]) != "" })
-	mustMention(t, conn.Fails(t, 1105, "create procedure p() do 1"), "being replaced")
-	time.AfterFunc(300*time.Millisecond, release)
-	conn.Must(t, "create table late (id int primary key)")
-	switched()
-	conn.Must(t, "insert into late values (1), (4)")
-	expectTables(t, ks, " | ")
+	split.run(t, "switchtraffic")
+	split.run(t, "complete")
+	conn.Must(t, "alter table item add note text")
+	conn.Expect(t, "show warnings", "") // Old and new shards print the same columns in different words.
 }

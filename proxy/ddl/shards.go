@@ -79,15 +79,17 @@ func (o *outcome) receive(conn *backend.Conn) error {
 	return err
 }
 
-var counterOption = regexp.MustCompile(` AUTO_INCREMENT=\d+`)
+// incidentals differ between equal tables: the id counter, and the character set before a collation,
+// which MySQL prints once a table has been made from another's definition.
+var incidentals = regexp.MustCompile(` AUTO_INCREMENT=\d+| CHARACTER SET \w+( COLLATE )`)
 
-// definitions returns each shard's CREATE TABLE without its id counter, or "" where it has no such table.
+// definitions returns each shard's CREATE TABLE without incidentals, or "" where it has no such table.
 func (r *request) definitions(ctx context.Context, shards []*vschema.Shard, table *vschema.Table) ([]string, error) {
 	definitions := make([]string, len(shards))
 	for i, answer := range r.send(ctx, shards, everywhere("SHOW CREATE TABLE "+quoted(table))) {
 		switch {
 		case answer.err == nil:
-			definitions[i] = counterOption.ReplaceAllString(string(answer.rows.Rows[0][1]), "")
+			definitions[i] = incidentals.ReplaceAllString(string(answer.rows.Rows[0][1]), "$1")
 		case codeOf(answer.err) != mysql.ER_NO_SUCH_TABLE:
 			return nil, answer.err
 		}

@@ -41,6 +41,7 @@
 // workflow, since a proxy may sleep for any length of time.
 //
 // A statement that meets the fence has changed nothing. The engine fetches the newest topology and
-// runs it again. A transaction cannot straddle a switch with the moved tables: one that has used
-// them holds up step 2, and one that has not yet finds them at their new home.
+// runs it again, and so does package ddl, lest a CREATE TABLE take the old name. A transaction cannot
+// straddle a switch with the moved tables: one that has used them holds up step 2, and one that has
+// not yet finds them at their new home.
 package workflow

@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
+	"github.com/switchyard-sql/switchyard/proxy/wire"
 	"github.com/switchyard-sql/switchyard/proxy/workflow/binlog"
 	"github.com/switchyard-sql/switchyard/proxy/workflow/course"
 	"github.com/switchyard-sql/switchyard/proxy/workflow/flow"
@@ -58,7 +59,7 @@ func (o *owner) serve(ctx context.Context) {
 // isHopeless tells what lies in the data or the tables from what may pass, such as a server that is down.
 func isHopeless(err error) bool {
 	const erCheckViolated = 3819
-	return errors.Is(err, binlog.ErrBroken) || errors.Is(err, pump.ErrHopeless) || errors.Is(err, flow.ErrDiverged) || link.HasCode(err,
+	return errors.Is(err, binlog.ErrBroken) || errors.Is(err, pump.ErrHopeless) || errors.Is(err, flow.ErrDiverged) || wire.HasCode(err,
 		mysql.ER_NO_SUCH_TABLE, mysql.ER_BAD_FIELD_ERROR, mysql.ER_DUP_ENTRY, mysql.ER_BAD_NULL_ERROR, mysql.ER_NO_DEFAULT_FOR_FIELD,
 		mysql.ER_DATA_TOO_LONG, mysql.ER_WARN_DATA_OUT_OF_RANGE, mysql.ER_DATA_OUT_OF_RANGE, mysql.WARN_DATA_TRUNCATED,
 		mysql.ER_TRUNCATED_WRONG_VALUE, mysql.ER_TRUNCATED_WRONG_VALUE_FOR_FIELD, erCheckViolated)

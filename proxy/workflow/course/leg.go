@@ -43,7 +43,7 @@ func LegOf(snapshot *topo.Snapshot, w topo.Workflow) (Leg, error) {
 		home, follower := w.Ends(table)
 		source, err := from.Target(home.String())
 		if err != nil {
-			return Leg{}, fmt.Errorf("%w; declare it in the VSchema of %s", err, home.Keyspace)
+			return Leg{}, fmt.Errorf(`%w; declare it in the VSchema of %s, as {pinned: "00"} if it lies on the first shard alone`, err, home.Keyspace)
 		}
 		target, err := to.Target(follower.String())
 		if err != nil {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/switchyard-sql/switchyard/planbuilder/lexer"
 	"github.com/switchyard-sql/switchyard/proxy/backend"
+	"github.com/switchyard-sql/switchyard/proxy/wire"
 	"github.com/switchyard-sql/switchyard/proxy/workflow/binlog"
 	"github.com/switchyard-sql/switchyard/vschema"
 )
@@ -68,7 +69,7 @@ func (l *Link) SaveUnlogged(workflow string, checkpoint Checkpoint) error {
 // Forget removes a checkpoint.
 func (l *Link) Forget(workflow string) error {
 	err := l.Run("DELETE FROM " + checkpoints + " WHERE workflow = " + lexer.QuoteString(workflow, 0))
-	if HasCode(err, mysql.ER_NO_SUCH_TABLE) {
+	if wire.HasCode(err, mysql.ER_NO_SUCH_TABLE) {
 		return nil
 	}
 	return err
@@ -78,7 +79,7 @@ func (l *Link) Forget(workflow string) error {
 func Load(conn *backend.Conn, workflow string) (checkpoint Checkpoint, err error) {
 	result, err := conn.Query("SELECT checkpoint, TIMESTAMPDIFF(MICROSECOND, saved, UTC_TIMESTAMP(6)) FROM " + checkpoints +
 		" WHERE workflow = " + lexer.QuoteString(workflow, 0))
-	if HasCode(err, mysql.ER_NO_SUCH_TABLE) || err == nil && len(result.Rows) == 0 {
+	if wire.HasCode(err, mysql.ER_NO_SUCH_TABLE) || err == nil && len(result.Rows) == 0 {
 		return checkpoint, nil
 	} else if err != nil {
 		return checkpoint, err

@@ -82,7 +82,7 @@ func (l *Link) seize(claim string) error {
 		return err
 	}
 	if rival != "" {
-		if err := l.Run("KILL " + rival); err != nil && !HasCode(err, mysql.ER_NO_SUCH_THREAD) {
+		if err := l.Run("KILL " + rival); err != nil && !wire.HasCode(err, mysql.ER_NO_SUCH_THREAD) {
 			return err
 		}
 	}
@@ -207,14 +207,8 @@ func (l *Link) Within(patience time.Duration, sql string) error {
 		<-cancelled
 		l.AwaitCancel()
 	}
-	if HasCode(err, mysql.ER_QUERY_INTERRUPTED, mysql.ER_LOCK_WAIT_TIMEOUT, mysql.ER_LOCK_DEADLOCK) {
+	if wire.HasCode(err, mysql.ER_QUERY_INTERRUPTED, mysql.ER_LOCK_WAIT_TIMEOUT, mysql.ER_LOCK_DEADLOCK) {
 		return fmt.Errorf("%w waiting for a transaction or query that uses the tables", ErrBusy)
 	}
 	return err
-}
-
-// HasCode reports whether MySQL refused with one of the codes.
-func HasCode(err error, codes ...uint16) bool {
-	refusal, ok := errors.AsType[*mysql.MyError](err)
-	return ok && slices.Contains(codes, refusal.Code)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/switchyard-sql/switchyard/planbuilder/lexer"
+	"github.com/switchyard-sql/switchyard/proxy/wire"
 	"github.com/switchyard-sql/switchyard/proxy/workflow/binlog"
 )
 
@@ -38,7 +39,7 @@ func (l *Link) CheckBinlog() error {
 	if err == nil {
 		err = l.checkFilters()
 	}
-	if HasCode(err, mysql.ER_SPECIFIC_ACCESS_DENIED_ERROR) {
+	if wire.HasCode(err, mysql.ER_SPECIFIC_ACCESS_DENIED_ERROR) {
 		return fmt.Errorf("the backend user cannot read the binlog; on server %s, grant it REPLICATION SLAVE and REPLICATION CLIENT", l.Shard.Primary)
 	}
 	return err
@@ -47,7 +48,7 @@ func (l *Link) CheckBinlog() error {
 // checkFilters refuses a database whose writes get no GTID. Its targets would seem current without them.
 func (l *Link) checkFilters() error {
 	status, err := l.Query("SHOW BINARY LOG STATUS")
-	if HasCode(err, mysql.ER_PARSE_ERROR) { // before MySQL 8.2
+	if wire.HasCode(err, mysql.ER_PARSE_ERROR) { // before MySQL 8.2
 		status, err = l.Query("SHOW MASTER STATUS")
 	}
 	if err != nil {

@@ -20,12 +20,21 @@ func (l *Link) Has(table string) (bool, error) {
 	return found != "", err
 }
 
-// CheckEngine refuses a table that has no snapshots, and whose rows cannot commit with a checkpoint.
-func (l *Link) CheckEngine(table string) error {
-	engine, err := l.Value("SELECT engine FROM information_schema.tables " +
-		"WHERE table_schema = DATABASE() AND engine <> 'InnoDB' AND table_name = " + lexer.QuoteString(table, 0))
+// CheckTable refuses a table that has no snapshots, whose rows cannot commit with a checkpoint, or
+// that can change without a trace in the binlog.
+func (l *Link) CheckTable(table string) error {
+	named := "table_name = " + lexer.QuoteString(table, 0)
+	engine, err := l.Value("SELECT engine FROM information_schema.tables WHERE table_schema = DATABASE() AND engine <> 'InnoDB' AND " + named)
+	if err != nil {
+		return err
+	}
 	if engine != "" {
 		return fmt.Errorf("table %s uses the engine %s; convert it to InnoDB", table, engine)
+	}
+	key, err := l.Value("SELECT constraint_name FROM information_schema.referential_constraints WHERE constraint_schema = DATABASE() AND " + named +
+		" AND NOT (update_rule IN ('RESTRICT', 'NO ACTION') AND delete_rule IN ('RESTRICT', 'NO ACTION'))")
+	if key != "" {
+		return fmt.Errorf("foreign key %s of %s cascades, which MySQL leaves out of the binlog; make it RESTRICT, or drop it", key, table)
 	}
 	return err
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/switchyard-sql/switchyard/planbuilder/lexer"
 	"github.com/switchyard-sql/switchyard/proxy/tablelock"
+	"github.com/switchyard-sql/switchyard/proxy/wire"
 	"github.com/switchyard-sql/switchyard/proxy/workflow/binlog"
 	"github.com/switchyard-sql/switchyard/proxy/workflow/link"
 	"github.com/switchyard-sql/switchyard/vschema"
@@ -51,7 +52,7 @@ func (p *Pump) Hold(ctx context.Context, tables []*vschema.Table, readsToo bool,
 	client := p.Locks.NewClient(func() time.Duration { return patience })
 	if err := client.Lock(ctx, uses); err != nil {
 		client.Close()
-		if link.HasCode(err, mysql.ER_LOCK_WAIT_TIMEOUT) || ctx.Err() != nil {
+		if wire.HasCode(err, mysql.ER_LOCK_WAIT_TIMEOUT) || ctx.Err() != nil {
 			err = fmt.Errorf("%w waiting for a transaction on the tables or their new keyspace, or for a proxy that does not answer", link.ErrBusy)
 		}
 		return nil, err

@@ -80,7 +80,7 @@ func Describe(shards link.Group, table *vschema.Table, physical string) (describ
 	for _, l := range shards.Holding(table) {
 		schema, err := l.Describe(physical)
 		if err == nil {
-			err = l.CheckEngine(physical)
+			err = l.CheckTable(physical)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("shard %s: %w", l.Shard, err)

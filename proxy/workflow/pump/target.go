@@ -85,7 +85,7 @@ func (t *target) flush(read binlog.Cut, current time.Time) error {
 	} else {
 		err = t.commit(next)
 	}
-	if link.HasCode(err, mysql.ER_DUP_ENTRY) {
+	if wire.HasCode(err, mysql.ER_DUP_ENTRY) {
 		return t.postpone(err, current)
 	} else if err != nil {
 		return err
