@@ -25,6 +25,16 @@ func TestFoundRowsCountsAllShards(t *testing.T) {
 	}
 }
 
+// Equal texts that differ in trailing spaces have different weight strings, which must not count in DISTINCT.
+func TestDistinctIgnoresPadding(t *testing.T) {
+	harness.Shared(t).Keyspace(t, harness.Spec{Shards: 2, VSchema: harness.HashVSchema("t.k"),
+		Schema: "create table t (id int, k int, word varchar(8) collate utf8mb4_general_ci, primary key (k, id))"}).Compare(t).Script(t, `
+		insert into t values (1, 1, 'a'), (2, 1, 'a '), (3, 1, 'a  '), (4, 1, 'b'), (5, 4, 'c');
+		select distinct k, word from t order by 1, 2;
+		select distinct k, concat(word, '') collate utf8mb4_bin from t order by 1, 2;
+		select distinct word from t order by 1 limit 2`)
+}
+
 func TestGeneratedIDsAreVisibleToTheNextStatement(t *testing.T) {
 	t.Parallel()
 	const schema = "create table product (id bigint auto_increment primary key, sku varchar(9))"

@@ -21,6 +21,8 @@ type sorter struct {
 	hidden  []plan.Template
 	// grouped queries need their hidden cells excused from ONLY_FULL_GROUP_BY.
 	grouped bool
+	// distinct queries need hidden cells that are equal wherever the items are.
+	distinct bool
 
 	keys    []plan.SortKey
 	orderBy []plan.Template
@@ -79,7 +81,9 @@ func (s *sorter) comparable(k key, t exprType) (plan.SortKey, bool) {
 	case vschema.ClassText:
 		form, sortKey.Numeric = "weight_string(%)", false
 		if pad := padWeight(t, value); pad != nil {
-			sortKey.Pad = s.addCell(s.excused(pad))
+			if sortKey.Pad = s.addCell(s.excused(pad)); s.distinct {
+				form, value = "trim(trailing %)", sql("% from weight_string(%)", pad, value)
+			}
 		}
 	default:
 		return sortKey, false

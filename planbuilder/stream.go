@@ -109,7 +109,7 @@ func (b *builder) sortedRoute(blk *block, amongOthers bool) (route *plan.Route, 
 		}
 	}
 	best := r.best()
-	s := &sorter{emitter: b.emitterFor(best), visible: len(blk.items), grouped: blk.grouped()}
+	s := &sorter{emitter: b.emitterFor(best), visible: len(blk.items), grouped: blk.grouped(), distinct: blk.distinct}
 	order, add := blk.orderBy, s.sortBy
 	if distinct {
 		order, add = b.byAllItems(blk), s.groupBy
