@@ -143,6 +143,11 @@ func TestDDLThatStopsHalfWay(t *testing.T) {
 		shard.Connect(t).Expect(t, "select index_name from information_schema.statistics where table_schema = database() and table_name = 't'", "n")
 	}
 
+	ks.Shards[0].Exec(t, "alter table t modify n tinyint first")
+	mustMention(t, conn.Fails(t, 1105, "select * from t"), "different columns")
+	conn.Must(t, "alter table t modify n tinyint first")
+	conn.Expect(t, "select * from t where n = 1", "1 1")
+
 	ks.Shards[0].Exec(t, "alter table t add extra int; create table u (id int)")
 	conn.Must(t, "alter table t drop extra")
 	conn.Must(t, "create table u (id int)")

@@ -8,7 +8,7 @@ import (
 // MySQL 8.4.2 has faults that the final query of a plan can run into. The random comparison found these.
 func TestFinishingAvoidsMySQLsFaults(t *testing.T) {
 	t.Parallel()
-	pair := loadedRandomTables(t)
+	pair := loadedRandomTables(t, 1)
 
 	// MySQL loses rows in these with the LIMIT, so the right answer is its first row without it.
 	t.Run("a LIMIT follows a LATERAL join", func(t *testing.T) {
@@ -34,6 +34,12 @@ func TestFinishingAvoidsMySQLsFaults(t *testing.T) {
 
 	t.Run("an aggregate of no rows does not spoil the next", func(t *testing.T) {
 		pair.Check(t, `select id, (select min(b.u) from by_k b join by_k c on b.k = c.id and b.id = 1 where month(a.dt) = c.id limit 1) from by_id a`)
+	})
+
+	t.Run("a correlated join of three is made anew", func(t *testing.T) {
+		pair.Check(t, `select a.id, x.* from by_id a join by_id b on a.k = b.id join lateral (select c.id, e.k from by_k c
+			straight_join (by_id d left join by_id e on d.n = e.k and d.p = d.c) on c.d = e.d or c.id = 1
+			where d.id = b.n order by 1, 2 limit 2) x on true where a.id in (2, 12)`)
 	})
 
 	t.Run("each mention of a CTE has all its rows", func(t *testing.T) {

@@ -28,11 +28,11 @@ func randomKeyspaces(t *testing.T, withCopies bool) map[string]*harness.Keyspace
 }
 
 // loadedRandomTables gives the tables, with their rows and their copies, for tests that only read.
-func loadedRandomTables(t *testing.T) harness.Pair {
+func loadedRandomTables(t *testing.T, seed uint64) harness.Pair {
 	keyspaces := randomKeyspaces(t, true)
 	pair := keyspaces["main"].Compare(t)
 	for _, table := range randsql.Tables {
-		if insert := table.Insert(); insert != "" {
+		if insert := table.Insert(seed); insert != "" {
 			// Another connection, since one that has written a table does not read its copies.
 			harness.Pair{Proxy: keyspaces[table.Keyspace].Connect(t), Oracle: pair.Oracle}.Check(t, insert)
 		}
@@ -60,7 +60,7 @@ func randomLoad(t *testing.T, conns ...*harness.Conn) {
 		conn.Must(t, "begin")
 		for _, table := range randsql.Homes {
 			conn.Must(t, "delete from "+table.Name)
-			if insert := table.Insert(); insert != "" {
+			if insert := table.Insert(*randomSeed); insert != "" {
 				conn.Must(t, insert)
 			}
 		}

@@ -12,7 +12,7 @@ import (
 )
 
 var (
-	randomSeed    = flag.Uint64("seed", 1, "seed of the random statements")
+	randomSeed    = flag.Uint64("seed", 1, "seed of the random rows and statements")
 	randomQueries = flag.Int("queries", 1000, "how many random queries to compare; the writes are half as many")
 	randomFirst   = flag.Uint64("case", 0, "number of the first random case")
 	randomReports = flag.Int("reports", 5, "stop after this many differences")
@@ -34,7 +34,7 @@ type randomRun struct {
 
 func TestRandomQueries(t *testing.T) {
 	t.Parallel()
-	pair := loadedRandomTables(t)
+	pair := loadedRandomTables(t, *randomSeed)
 	reversed, keyless := randomTwin(t), randomDatabase(t, randsql.Table.CreateKeyless)
 	randomLoad(t, reversed, keyless)
 	run := randomRun{got: serverOf(t, pair.Proxy), want: serverOf(t, pair.Oracle)}

@@ -172,6 +172,7 @@ func (e emitter) selection(blk *block, options string, hidden []plan.Template) p
 	}
 	from := e.fromWhere
 	if e.finisher != nil {
+		options = e.finisher.hints(blk) + options
 		from = func(*join) plan.Template { return e.finisher.fromWhere(blk) }
 	}
 	text := listed("select "+options, ", ", append(e.items(blk), hidden...)).Join(

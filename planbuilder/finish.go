@@ -22,9 +22,10 @@ type finisher struct {
 	// replaced are the aggregates and group keys that the shards compute, in whole or in part.
 	replaced map[sqlparser.Expr]plan.Template
 	readings map[sqlparser.Expr]reading
-	// repeated are the aggregates that MySQL computes anew for each outer row, at times over no rows.
-	repeated []sqlparser.Expr
-	filters  []keyEdge
+	// guardedCounts and unhashed are printed in another way, for the reasons in finish_guards.go.
+	guardedCounts []sqlparser.Expr
+	unhashed      []*block
+	filters       []keyEdge
 	// evaluated are the mentions of CTEs that get tables of their own.
 	evaluated []*source
 }
@@ -124,22 +125,8 @@ func (f *finisher) tear(q *query, asSet bool) {
 	if !q.volatile && !blk.tangled && !blk.keepsRows {
 		f.shrink(blk, own, asSet)
 	}
-	if len(q.sources) > 0 && len(blk.groupBy) == 0 && !blk.tangled {
-		f.repeated = append(f.repeated, blk.aggregates...)
-	}
-}
-
-// guardSortedOperand keeps us clear of a fault: in a sorted operand of a set operation, MySQL gets
-// expressions of aggregates wrong, and combining partial results makes such expressions.
-// A derived table cures that, but could change the types of some values.
-func (f *finisher) guardSortedOperand(q *query) {
-	if len(q.sources) > 0 || slices.ContainsFunc(q.block.items, func(it *item) bool {
-		t := f.typeOf(it.expr)
-		return containsCall(it.expr) && !isAggregate(it.expr) || t.declared == nil && !t.isExactNumber()
-	}) {
-		q.block.keepsRows = true
-	} else {
-		f.wrap(q)
+	if len(q.sources) > 0 {
+		f.guardCorrelated(blk)
 	}
 }
 

@@ -36,10 +36,8 @@ func (f *finisher) substitute(node sqlparser.SQLNode) plan.Template {
 			return in.cellText(f.cell(in, n))
 		}
 	case *sqlparser.Count:
-		if n.Distinct && slices.Contains(f.repeated, sqlparser.Expr(n)) {
-			// Over no rows, MySQL may still count the values that it saw for the outer row before.
-			call := *n
-			return sql("if(count(*) = 0, 0, %)", f.final.node(&call))
+		if slices.Contains(f.guardedCounts, sqlparser.Expr(n)) {
+			return f.guardedCount(n)
 		}
 		return f.replaced[n]
 	case sqlparser.Expr:

@@ -85,10 +85,10 @@ func (t Table) CreateKeyless() string {
 	return fmt.Sprintf("create table %s (%s, hidden int auto_increment invisible, primary key (hidden desc));\n", t.Name, t.columnDefinitions())
 }
 
-// Insert fills the table, the same way every time. It is empty for a table without rows.
-func (t Table) Insert() string {
+// Insert fills the table, the same way for the same seed. It is empty for a table without rows.
+func (t Table) Insert(seed uint64) string {
 	source := slices.IndexFunc(Homes, func(home Table) bool { return home.Name == t.Name || home.Name == t.CopyOf })
-	random := rand.New(rand.NewPCG(1, uint64(source)))
+	random := rand.New(rand.NewPCG(seed, uint64(source)))
 	rows := make([]string, Homes[source].rows)
 	for i := range rows {
 		cells := []string{fmt.Sprint(i + 1), integer.values[random.IntN(len(integer.values))]}

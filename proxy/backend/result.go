@@ -129,11 +129,11 @@ func (r *Result) Next() (wire.Row, error) {
 // ForgetRow leaves the last row's list of cells to the caller, so that Next does not reuse it.
 func (r *Result) ForgetRow() { r.decoder = wire.RowDecoder{} }
 
-// Width is the number of columns.
-func (r *Result) Width() int { return r.header.Len() }
-
 // SameTypes tells whether two results' rows can be read by the same column definitions.
 func (r *Result) SameTypes(other *Result) bool { return r.header.SameTypes(&other.header) }
+
+// SameNames tells whether both results have the same columns in the same order.
+func (r *Result) SameNames(other *Result) bool { return r.header.SameNames(&other.header) }
 
 // OK is the outcome, known once the rows are read.
 func (r *Result) OK() wire.OK { return r.ok }

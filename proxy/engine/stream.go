@@ -80,7 +80,7 @@ func (x *execution) scatter(route *plan.Route, calls []call, access txn.Access) 
 			return nil, err
 		}
 		// Half-way through an ALTER, the shards' rows must not be mixed.
-		if s.result.Width() != streams[0].result.Width() {
+		if s != streams[0] && !s.result.SameNames(streams[0].result) {
 			return nil, fmt.Errorf("shards %s and %s have different columns; run the unfinished DDL again", streams[0].shard, s.shard)
 		}
 		s.retyped = !s.result.SameTypes(streams[0].result)

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 )
@@ -53,6 +54,17 @@ func (h *Header) Len() int { return len(h.ends) }
 // SameTypes tells whether both headers have as many columns, with the same types.
 func (h *Header) SameTypes(other *Header) bool {
 	return slices.EqualFunc(h.formats, other.formats, func(a, b format) bool { return a.kind == b.kind })
+}
+
+// SameNames tells whether both headers have as many columns, with the same names.
+func (h *Header) SameNames(other *Header) bool {
+	for i := range min(h.Len(), other.Len()) {
+		// An expression is named by its text, which may hold the shard's own share of a list.
+		if a, b := h.definition(i), other.definition(i); len(a.orgName) > 0 && len(b.orgName) > 0 && !bytes.EqualFold(a.name, b.name) {
+			return false
+		}
+	}
+	return h.Len() == other.Len()
 }
 
 // Add copies one column definition packet.
