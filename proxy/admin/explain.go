@@ -28,9 +28,6 @@ func (a *Admin) Explain(ctx context.Context, target, sql string, drafts Drafts) 
 	if err := statement.Scan([]byte(sql), 0); err != nil {
 		return nil, err
 	}
-	if !slices.Contains([]string{"select", "with", "table", "values", "insert", "replace", "update", "delete"}, statement.Verb) {
-		return nil, errors.New("give one SELECT, INSERT, REPLACE, UPDATE or DELETE")
-	}
 	if statement.Params > 0 {
 		return nil, errors.New("write a value in place of each ?, since the plan depends on its type")
 	}

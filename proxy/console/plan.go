@@ -17,12 +17,7 @@ import (
 
 const longestQuestion = 64 << 10
 
-var (
-	plannedVerbs = []string{"select", "with", "table", "values", "insert", "replace", "update", "delete"}
-
-	errNoPlan = errors.New("only SELECT, INSERT, REPLACE, UPDATE and DELETE have a plan")
-	errHidden = errors.New("access denied: the statement needs a keyspace that you may not read")
-)
+var errHidden = errors.New("access denied: the statement needs a keyspace that you may not read")
 
 type question struct {
 	SQL      string `json:"sql"`
@@ -58,9 +53,6 @@ func (s Sources) plan(q question, v viewer) (*plan.Description, error) {
 	var statement lexer.Statement
 	if err := statement.Scan([]byte(q.SQL), 0); err != nil {
 		return nil, err
-	}
-	if !slices.Contains(plannedVerbs, statement.Verb) {
-		return nil, errNoPlan
 	}
 	router, target := s.Topology.Router(), engine.Target{Keyspace: q.Keyspace, Tablet: tablet}
 	built, description, err := engine.Preview(router, target, &statement)

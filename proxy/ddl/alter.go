@@ -154,7 +154,7 @@ func (r *request) checkAlteration(ctx context.Context, table *vschema.Table, cla
 func (r *request) warnOfCopies(name routing.Name, table *vschema.Table) {
 	resolution, _ := r.router.Resolve(name, r.session.Keyspace, vschema.Primary) // an unknown table has no copies
 	for _, other := range resolution.Targets {
-		if nameOf(other) != nameOf(table) {
+		if routing.NameOf(other) != routing.NameOf(table) {
 			r.session.Warn(mysql.ER_UNKNOWN_ERROR, fmt.Sprintf("%s holds the same rows as %s, but was not altered", other, table))
 		}
 	}

@@ -134,7 +134,7 @@ func (r *request) create(ctx context.Context, c creation) (ok wire.OK, err error
 	if ok, err = r.roll(ctx, plan, everywhere(sql)); err != nil {
 		return ok, err
 	}
-	r.renumbered, r.created = append(r.renumbered, nameOf(c.table)), c.table
+	r.renumbered, r.created = append(r.renumbered, routing.NameOf(c.table)), c.table
 	return ok, nil
 }
 
@@ -146,7 +146,7 @@ func (r *request) warnIfPinned(table *vschema.Table) {
 }
 
 func (r *request) isMissing(ctx context.Context, c creation, shards []*vschema.Shard) (bool, error) {
-	if hidden := r.temporary(nameOf(c.table)) != nil; c.temporary || hidden {
+	if hidden := r.temporary(routing.NameOf(c.table)) != nil; c.temporary || hidden {
 		return !hidden || !c.temporary, nil
 	}
 	definitions, err := r.lookUp(ctx, shards, c.table)

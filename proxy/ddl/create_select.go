@@ -13,6 +13,7 @@ import (
 
 	"github.com/switchyard-sql/switchyard/planbuilder/lexer"
 	"github.com/switchyard-sql/switchyard/proxy/wire"
+	"github.com/switchyard-sql/switchyard/routing"
 	"github.com/switchyard-sql/switchyard/vschema"
 )
 
@@ -59,7 +60,7 @@ func (r *request) createAsSelect(ctx context.Context, c creation) (wire.OK, erro
 // current is the table that a creation made.
 func (r *request) current(c creation) *vschema.Table {
 	if c.temporary {
-		return r.temporary(nameOf(c.table))
+		return r.temporary(routing.NameOf(c.table))
 	}
 	return c.table
 }

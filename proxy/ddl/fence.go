@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/switchyard-sql/switchyard/proxy/workflow/course"
+	"github.com/switchyard-sql/switchyard/routing"
 	"github.com/switchyard-sql/switchyard/topo"
 	"github.com/switchyard-sql/switchyard/vschema"
 )
@@ -43,7 +44,7 @@ func (r *request) lookUp(ctx context.Context, shards []*vschema.Shard, table *vs
 		return definitions, err
 	}
 	r.Schemas.Sync(ctx) // this proxy may have slept through the whole workflow
-	if r.Schemas.Router() != r.router || r.router.Moving[nameOf(table)] || firstReplaced(r.Schemas.Snapshot(), shards) != nil {
+	if r.Schemas.Router() != r.router || r.router.Moving[routing.NameOf(table)] || firstReplaced(r.Schemas.Snapshot(), shards) != nil {
 		return nil, errSwitching
 	}
 	return definitions, nil

@@ -48,7 +48,7 @@ func (r *request) foreignKeyObstacle(table *vschema.Table, key vschema.ForeignKe
 	parent := routing.Name{Keyspace: cmp.Or(parentKeyspace, own.Keyspace), Table: key.ParentTable}
 	resolution, _ := r.router.Resolve(routing.Name{Keyspace: parentKeyspace, Table: key.ParentTable}, own.Keyspace, vschema.Primary)
 	if len(resolution.Targets) > 0 { // a parent may be created after its child
-		parent = nameOf(resolution.Targets[0])
+		parent = routing.NameOf(resolution.Targets[0])
 	}
 	if parent != own {
 		return fmt.Sprintf("the parent's rows are written to %s; keep both tables in one keyspace under their own names", parent)

@@ -32,10 +32,6 @@ func readNames(cursor *lexer.Cursor) (names []routing.Name, err error) {
 	return names, nil
 }
 
-func nameOf(table *vschema.Table) routing.Name {
-	return routing.Name{Keyspace: table.Keyspace.Name, Table: table.Name}
-}
-
 func quoted(table *vschema.Table) string { return lexer.QuoteName(table.Name) }
 
 // keyspace finds the keyspace that a qualifier means, and checks the user's role in it.
@@ -67,7 +63,9 @@ func (r *request) temporary(name routing.Name) *vschema.Table {
 	return r.session.Temporary[name]
 }
 
-func (r *request) isTemporary(table *vschema.Table) bool { return r.temporary(nameOf(table)) == table }
+func (r *request) isTemporary(table *vschema.Table) bool {
+	return r.temporary(routing.NameOf(table)) == table
+}
 
 // existing finds the table that a statement changes, where a temporary one hides a permanent one.
 func (r *request) existing(name routing.Name) (*vschema.Table, error) {
@@ -99,7 +97,7 @@ func (r *request) subject(name routing.Name) (*vschema.Table, error) {
 			keyspace.Name, r.router.Redirect(keyspace.Name, vschema.Primary))
 	case unresolved != nil && codeOf(unresolved) != mysql.ER_NO_SUCH_TABLE:
 		return nil, unresolved
-	case resolution.Rule != "" && nameOf(resolution.Targets[0]) != nameOf(table):
+	case resolution.Rule != "" && routing.NameOf(resolution.Targets[0]) != routing.NameOf(table):
 		return nil, unsupported("DDL on %s is refused, because routing rule %s points it at %s; name the physical table, or remove the rule",
 			name.Table, resolution.Rule, resolution.Targets[0])
 	}

@@ -68,13 +68,13 @@ func (r *request) readRenameStep(plan *renaming) error {
 	}
 	from, to := tables[0], tables[1]
 	origin := from
-	if earlier, moved := plan.origins[nameOf(from)]; moved {
+	if earlier, moved := plan.origins[routing.NameOf(from)]; moved {
 		origin = earlier.from
-		delete(plan.origins, nameOf(from))
+		delete(plan.origins, routing.NameOf(from))
 	}
-	plan.origins[nameOf(to)] = move{from: origin, to: to}
-	plan.reusesNames = plan.reusesNames || plan.freed[nameOf(to)]
-	plan.freed[nameOf(from)] = true
+	plan.origins[routing.NameOf(to)] = move{from: origin, to: to}
+	plan.reusesNames = plan.reusesNames || plan.freed[routing.NameOf(to)]
+	plan.freed[routing.NameOf(from)] = true
 	plan.steps.add(r.tableShards(origin), quoted(from)+" TO "+quoted(to))
 	plan.undo.add(r.tableShards(origin), quoted(to)+" TO "+quoted(from))
 	return nil

@@ -25,7 +25,7 @@ func (r *request) defineTemporary(ctx context.Context, table *vschema.Table, sql
 	if answer.err != nil {
 		return wire.OK{}, answer.err
 	}
-	delete(s.Temporary, nameOf(table))
+	delete(s.Temporary, routing.NameOf(table))
 	if nameAfter == "" {
 		return answer.ok, nil
 	}
@@ -43,6 +43,6 @@ func (r *request) defineTemporary(ctx context.Context, table *vschema.Table, sql
 	if s.Temporary == nil {
 		s.Temporary = map[routing.Name]*vschema.Table{}
 	}
-	s.Temporary[nameOf(table)] = table
+	s.Temporary[routing.NameOf(table)] = table
 	return answer.ok, nil
 }

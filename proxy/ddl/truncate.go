@@ -7,6 +7,7 @@ import (
 
 	"github.com/switchyard-sql/switchyard/proxy/backend"
 	"github.com/switchyard-sql/switchyard/proxy/wire"
+	"github.com/switchyard-sql/switchyard/routing"
 	"github.com/switchyard-sql/switchyard/vschema"
 )
 
@@ -41,7 +42,7 @@ func (r *request) truncate(ctx context.Context) (ok wire.OK, err error) {
 	if err == nil {
 		r.session.NoteWrite(table)
 		r.session.Committed()
-		r.renumbered = append(r.renumbered, nameOf(table))
+		r.renumbered = append(r.renumbered, routing.NameOf(table))
 	}
 	return ok, err
 }

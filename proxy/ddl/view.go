@@ -7,6 +7,7 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/switchyard-sql/switchyard/proxy/wire"
+	"github.com/switchyard-sql/switchyard/routing"
 	"github.com/switchyard-sql/switchyard/topo"
 	"github.com/switchyard-sql/switchyard/vschema"
 )
@@ -103,7 +104,7 @@ func (r *request) createOnShards(ctx context.Context, head heading, view *vschem
 // removeView removes a view from etcd, or from all shards but some.
 func (r *request) removeView(ctx context.Context, view *vschema.Table, except []*vschema.Shard) error {
 	if view.View.Stored {
-		r.viewEdits = append(r.viewEdits, func(change *topo.Change) { change.DeleteView(nameOf(view)) })
+		r.viewEdits = append(r.viewEdits, func(change *topo.Change) { change.DeleteView(routing.NameOf(view)) })
 		return nil
 	}
 	shards := slices.DeleteFunc(slices.Clone(r.tableShards(view)), func(shard *vschema.Shard) bool { return slices.Contains(except, shard) })

@@ -10,6 +10,7 @@ import (
 
 	"github.com/switchyard-sql/switchyard/planbuilder/lexer"
 	"github.com/switchyard-sql/switchyard/proxy/wire"
+	"github.com/switchyard-sql/switchyard/routing"
 	"github.com/switchyard-sql/switchyard/topo"
 	"github.com/switchyard-sql/switchyard/vschema"
 )
@@ -44,7 +45,9 @@ func (r *request) store(ctx context.Context, view *vschema.Table, columns []stri
 		}
 		sql = fmt.Sprintf("select %s from (%s) as %s", strings.Join(names, ", "), sql, quoted(view))
 	}
-	r.viewEdits = append(r.viewEdits, func(change *topo.Change) { change.SetView(nameOf(view), vschema.View{SQL: sql, Columns: columns}) })
+	r.viewEdits = append(r.viewEdits, func(change *topo.Change) {
+		change.SetView(routing.NameOf(view), vschema.View{SQL: sql, Columns: columns})
+	})
 	return nil
 }
 

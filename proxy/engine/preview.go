@@ -1,7 +1,9 @@
 package engine
 
 import (
+	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/switchyard-sql/switchyard/planbuilder"
 	"github.com/switchyard-sql/switchyard/planbuilder/lexer"
@@ -19,8 +21,13 @@ type Target struct {
 	HomeOnly bool
 }
 
+var plannedVerbs = []string{"select", "with", "table", "values", "insert", "replace", "update", "delete"}
+
 // Preview plans a statement as a new connection would have it planned, and describes the plan. It does no I/O.
 func Preview(router *routing.Router, target Target, statement *lexer.Statement) (*plan.Plan, *plan.Description, error) {
+	if !slices.Contains(plannedVerbs, statement.Verb) {
+		return nil, nil, errors.New("only SELECT, INSERT, REPLACE, UPDATE and DELETE have a plan")
+	}
 	x := &execution{bindings: plan.Bindings{Statement: statement, Outside: nobody{}}}
 	x.query.Statement = statement
 	built, err := planbuilder.Build(planbuilder.Request{

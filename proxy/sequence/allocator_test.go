@@ -16,6 +16,7 @@ import (
 	"github.com/switchyard-sql/switchyard/proxy/backend"
 	"github.com/switchyard-sql/switchyard/routing"
 	"github.com/switchyard-sql/switchyard/topo/sandbox"
+	"github.com/switchyard-sql/switchyard/topo/sandbox/testkit"
 	"github.com/switchyard-sql/switchyard/vschema"
 )
 
@@ -52,22 +53,15 @@ func newFixture(t *testing.T, idType, options string) *fixture {
 	for i := range 2 {
 		shard := &vschema.Shard{Keyspace: keyspace.Name, Name: fmt.Sprint(i), Primary: server.Addr, Database: fmt.Sprint(keyspace.Name, "_", i)}
 		keyspace.Shards = append(keyspace.Shards, shard)
-		f.check(server.Exec(t.Context(), "", "create database "+shard.Database))
+		testkit.Check(f, server.Exec(t.Context(), "", "create database "+shard.Database))
 		f.exec(i, "create table t (id "+idType+" auto_increment primary key) "+options)
 	}
 	return f
 }
 
-func (f *fixture) check(err error) {
-	f.Helper()
-	if err != nil {
-		f.Fatal(err)
-	}
-}
-
 func (f *fixture) exec(shard int, sql string) {
 	f.Helper()
-	f.check(server.Exec(f.Context(), f.table.Keyspace.Shards[shard].Database, sql))
+	testkit.Check(f, server.Exec(f.Context(), f.table.Keyspace.Shards[shard].Database, sql))
 }
 
 func (f *fixture) proxy() *Allocator { return New(f.pools, func() *routing.Router { return nil }) }
@@ -83,18 +77,18 @@ func TestIDsInFlightAreContestedByARestart(t *testing.T) {
 	f := newFixture(t, "int", "auto_increment = 50")
 	a, b := f.proxy(), f.proxy()
 	ids, err := a.Next(t.Context(), f.table, 2)
-	f.check(err)
+	testkit.Check(f, err)
 	expectContested := func(want bool) {
 		t.Helper()
 		if got, err := a.Contested(t.Context(), f.table, ids); got != want || err != nil {
 			t.Fatalf("contested: %v (%v), want %v", got, err, want)
 		}
 	}
-	f.check(b.Observe(t.Context(), f.table, 7))
+	testkit.Check(f, b.Observe(t.Context(), f.table, 7))
 	expectContested(false)
 	f.exec(0, "truncate t")
 	f.exec(1, "truncate t")
-	f.check(b.Reset(t.Context(), f.table))
+	testkit.Check(f, b.Reset(t.Context(), f.table))
 	f.expectNext(b, 1, 1)
 	expectContested(true)
 	f.expectNext(b, 1, 52)
@@ -105,18 +99,18 @@ func TestLightUseGetsMySQLsIDsOnAnyProxy(t *testing.T) {
 	a, b := f.proxy(), f.proxy()
 	f.expectNext(a, 3, 50)
 	f.expectNext(b, 1, 53)
-	f.check(a.Observe(t.Context(), f.table, 100))
-	f.check(a.Observe(t.Context(), f.table, 7))
+	testkit.Check(f, a.Observe(t.Context(), f.table, 100))
+	testkit.Check(f, a.Observe(t.Context(), f.table, 7))
 	f.expectNext(b, 1, 101)
 	f.exec(1, "insert into t values (500)")
 	f.expectNext(a, 1, 501)
 	f.expectNext(f.proxy(), 1, 502)
 
-	f.check(a.Reset(t.Context(), f.table))
+	testkit.Check(f, a.Reset(t.Context(), f.table))
 	f.expectNext(b, 1, 503)
 	f.exec(0, "truncate t")
 	f.exec(1, "truncate t")
-	f.check(a.Reset(t.Context(), f.table))
+	testkit.Check(f, a.Reset(t.Context(), f.table))
 	f.expectNext(b, 1, 1)
 	f.expectNext(a, 1, 2)
 }
@@ -132,7 +126,7 @@ func TestOneBusyProxyLeavesNoGapsAndSeldomWrites(t *testing.T) {
 			last += n
 		} else {
 			last += n
-			f.check(a.Observe(t.Context(), f.table, last))
+			testkit.Check(f, a.Observe(t.Context(), f.table, last))
 		}
 	}
 	if writes := a.counter(f.table).writes; writes > statements/10 {
@@ -152,12 +146,12 @@ func TestBusyProxiesNeverRepeatAnID(t *testing.T) {
 			proxies[i] = f.proxy()
 		case choice < 100: // close to the top, where the proxies' spare ids lie
 			id := max(highest, 300) - 299 + random.Uint64N(330)
-			f.check(proxies[i].Observe(t.Context(), f.table, id))
+			testkit.Check(f, proxies[i].Observe(t.Context(), f.table, id))
 			used[id], highest = true, max(highest, id)
 		default:
 			n := 1 + random.Uint64N(5)
 			ids, err := proxies[i].Next(t.Context(), f.table, n)
-			f.check(err)
+			testkit.Check(f, err)
 			for id := ids.First; id < ids.End; id++ {
 				if used[id] {
 					t.Fatalf("step %d: id %d again", step, id)
@@ -171,7 +165,7 @@ func TestBusyProxiesNeverRepeatAnID(t *testing.T) {
 func TestIDsEndWithTheColumnsRange(t *testing.T) {
 	f := newFixture(t, "tinyint", "")
 	a := f.proxy()
-	f.check(a.Observe(t.Context(), f.table, 1000)) // an insert that fails must not use up the table
+	testkit.Check(f, a.Observe(t.Context(), f.table, 1000)) // an insert that fails must not use up the table
 	for id := range uint64(127) {
 		f.expectNext(a, 1, id+1)
 	}

@@ -23,13 +23,9 @@ func (w *recentWrites) add(name routing.Name) {
 	}
 }
 
-func nameOf(table *vschema.Table) routing.Name {
-	return routing.Name{Keyspace: table.Keyspace.Name, Table: table.Name}
-}
-
 // NoteWrite records that the running statement writes a table, and whatever its triggers and foreign keys do.
 func (s *Session) NoteWrite(home *vschema.Table) {
-	s.writes.add(nameOf(home))
+	s.writes.add(routing.NameOf(home))
 	if schema := home.Schema; schema != nil && (schema.HasTriggers || slices.ContainsFunc(schema.ReferencedBy, changesChildren)) {
 		s.writes.add(anyTable)
 	}
@@ -54,7 +50,7 @@ func (s *Session) Committed() {
 // MayReadCopy tells whether a copy can be trusted to hold this client's writes to home.
 func (s *Session) MayReadCopy(home, follower *vschema.Table) bool {
 	var lastWrite time.Time
-	for _, name := range [...]routing.Name{nameOf(home), anyTable} {
+	for _, name := range [...]routing.Name{routing.NameOf(home), anyTable} {
 		if slices.Contains(s.writes.uncommitted, name) {
 			return false
 		}

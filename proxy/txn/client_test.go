@@ -11,6 +11,7 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/switchyard-sql/switchyard/topo/sandbox"
+	"github.com/switchyard-sql/switchyard/topo/sandbox/testkit"
 	"github.com/switchyard-sql/switchyard/vschema"
 )
 
@@ -58,7 +59,7 @@ func (m *savepointModel) takeRandomStep(u *user, random *rand.Rand) {
 	case choice == 4:
 		u.expectCode(mysql.ER_DUP_ENTRY, u.client.Finish(u.client.Atomically(u.Context(), func() error {
 			_, err := u.step(shard, Write, "update t set n = n + 100")
-			u.check(err)
+			testkit.Check(u, err)
 			_, err = u.step(random.IntN(3), Write, "insert into t (id) values (1)")
 			return err
 		})))
@@ -97,8 +98,8 @@ func TestWritersThatJoinPastTheListOfDeciders(t *testing.T) {
 func (u *user) kill(shard int) {
 	id := u.read(shard, "select connection_id()")
 	_, err := u.pools.Query(u.Context(), u.shards[shard], nil, "kill "+id)
-	u.check(err)
-	u.eventually("the connection ends", func() bool {
+	testkit.Check(u, err)
+	testkit.Eventually(u, "the connection ends", func() bool {
 		rows, err := u.pools.Query(u.Context(), u.shards[shard], nil, "select 1 from information_schema.processlist where id = "+id)
 		return err == nil && len(rows) == 0
 	})
@@ -125,7 +126,7 @@ func TestCommitFailsIfRowLocksWereLost(t *testing.T) {
 	c := newCluster(t, exactServer, vagueServer)
 	u := c.connect(c.coordinator())
 	u.control("begin")
-	c.check(u.try(0, Lock, "select n from t where id = 1 for update"))
+	testkit.Check(c, u.try(0, Lock, "select n from t where id = 1 for update"))
 	u.bump(1, 1)
 	u.kill(0)
 	u.expectCode(mysql.ER_XA_RBROLLBACK, u.tryControl("commit"))
@@ -157,7 +158,7 @@ func TestCharacteristicsReachEveryShard(t *testing.T) {
 		}
 		return seen
 	}
-	c.check(u.client.SetNext(Characteristics{Isolation: "READ-COMMITTED"}))
+	testkit.Check(c, u.client.SetNext(Characteristics{Isolation: "READ-COMMITTED"}))
 	for _, step := range []struct {
 		sql  string
 		want bool
@@ -180,7 +181,7 @@ func TestCharacteristicsReachEveryShard(t *testing.T) {
 	u.expectCode(mysql.ER_CANT_EXECUTE_IN_READ_ONLY_TRANSACTION, u.tryBump(1, 1))
 	u.control("commit")
 
-	c.check(u.client.SetNext(Characteristics{ReadOnly: true}))
+	testkit.Check(c, u.client.SetNext(Characteristics{ReadOnly: true}))
 	u.expectCode(mysql.ER_CANT_EXECUTE_IN_READ_ONLY_TRANSACTION, u.tryBump(0, 1))
 	u.bump(0, 1)
 }
@@ -188,12 +189,12 @@ func TestCharacteristicsReachEveryShard(t *testing.T) {
 func TestTemporaryTableOnAShardThatJoinsLate(t *testing.T) {
 	c := newCluster(t, exactServer, vagueServer)
 	u := c.connect(c.coordinator())
-	c.check(u.client.PinTemporary(t.Context(), c.shards[1], nil))
-	c.check(u.try(1, Write, "create temporary table mine (n int)"))
+	testkit.Check(c, u.client.PinTemporary(t.Context(), c.shards[1], nil))
+	testkit.Check(c, u.try(1, Write, "create temporary table mine (n int)"))
 	u.control("begin")
 	u.bump(0, 1)
 	u.bump(1, 1)
-	c.check(u.try(1, Write, "insert into mine values (7)"))
+	testkit.Check(c, u.try(1, Write, "insert into mine values (7)"))
 	u.control("commit")
 	c.expectSums("1 1")
 	if got := u.read(1, "select n from mine"); got != "7" {
@@ -204,10 +205,10 @@ func TestTemporaryTableOnAShardThatJoinsLate(t *testing.T) {
 func TestRoutineThatCommitsCannotSplitATransactionSilently(t *testing.T) {
 	c := newCluster(t, exactServer, vagueServer)
 	u := c.connect(c.coordinator())
-	c.check(u.try(0, Write, "create procedure finish() commit"))
+	testkit.Check(c, u.try(0, Write, "create procedure finish() commit"))
 	u.control("begin")
 	u.bump(0, 1)
-	c.check(u.try(0, Write, "call finish()"))
+	testkit.Check(c, u.try(0, Write, "call finish()"))
 	if u.client.InTransaction() {
 		t.Error("still in a transaction after the routine committed")
 	}
@@ -224,11 +225,11 @@ func TestNoAllocationOutsideATransaction(t *testing.T) {
 	u, ctx := c.connect(c.coordinator()), t.Context()
 	table := &vschema.Table{Keyspace: &vschema.Keyspace{Name: "ks"}, Name: "t"}
 	allocations := testing.AllocsPerRun(1000, func() {
-		c.check(u.client.Admit(ctx, table, Read))
+		testkit.Check(c, u.client.Admit(ctx, table, Read))
 		conn, err := u.client.Conn(ctx, c.shards[0], vschema.Primary, nil, Read)
-		c.check(err)
+		testkit.Check(c, err)
 		u.client.Release(conn)
-		c.check(u.client.Finish(nil))
+		testkit.Check(c, u.client.Finish(nil))
 	})
 	if allocations > 0 {
 		t.Errorf("%v allocations per statement", allocations)

@@ -10,7 +10,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/switchyard-sql/switchyard/planbuilder/lexer"
 	"github.com/switchyard-sql/switchyard/proxy/backend"
@@ -18,6 +17,7 @@ import (
 	"github.com/switchyard-sql/switchyard/proxy/wire"
 	"github.com/switchyard-sql/switchyard/topo"
 	"github.com/switchyard-sql/switchyard/topo/sandbox"
+	"github.com/switchyard-sql/switchyard/topo/sandbox/testkit"
 	"github.com/switchyard-sql/switchyard/vschema"
 )
 
@@ -76,18 +76,11 @@ func newCluster(t *testing.T, servers ...*sandbox.MySQL) *cluster {
 	t.Cleanup(c.pools.Close)
 	for i, server := range servers {
 		shard := &vschema.Shard{Keyspace: "ks", Name: fmt.Sprint(i), Primary: server.Addr, Database: fmt.Sprint(c.name, "_", i)}
-		c.check(server.Exec(t.Context(), "", fmt.Sprintf(`create database %s; use %[1]s;
+		testkit.Check(c, server.Exec(t.Context(), "", fmt.Sprintf(`create database %s; use %[1]s;
 			create table t (id int primary key, n int not null default 0); insert into t (id) values (1), (2), (3)`, shard.Database)))
 		c.shards = append(c.shards, shard)
 	}
 	return c
-}
-
-func (c *cluster) check(err error) {
-	c.Helper()
-	if err != nil {
-		c.Fatal(err)
-	}
 }
 
 func (c *cluster) coordinator() *Coordinator {
@@ -108,7 +101,7 @@ func (c *cluster) onEach(sql string) string {
 	var cells []string
 	for _, shard := range c.shards {
 		rows, err := c.pools.Query(c.Context(), shard, nil, sql)
-		c.check(err)
+		testkit.Check(c, err)
 		cells = append(cells, string(rows[0][0]))
 	}
 	return strings.Join(cells, " ")
@@ -118,15 +111,6 @@ func (c *cluster) expectSums(want string) {
 	c.Helper()
 	if got := c.onEach("select sum(n) from t"); got != want {
 		c.Fatalf("the shards hold %s, want %s", got, want)
-	}
-}
-
-func (c *cluster) eventually(what string, holds func() bool) {
-	c.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			c.Fatal("never happened: " + what)
-		}
 	}
 }
 
@@ -155,14 +139,14 @@ func (u *user) Reach() (wants []backend.Want) {
 
 func (u *user) tryControl(sql string) error {
 	var stmt lexer.Statement
-	u.check(stmt.Scan([]byte(sql), 0))
+	testkit.Check(u, stmt.Scan([]byte(sql), 0))
 	_, err := u.client.Exec(u.Context(), &stmt, nil)
 	return u.client.Finish(err)
 }
 
 func (u *user) control(sql string) {
 	u.Helper()
-	u.check(u.tryControl(sql))
+	testkit.Check(u, u.tryControl(sql))
 }
 
 // step is one part of a statement. It returns the first cell, if any.
@@ -187,7 +171,7 @@ func (u *user) try(shard int, access Access, sql string) error {
 func (u *user) read(shard int, sql string) string {
 	u.Helper()
 	cell, err := u.step(shard, Read, sql)
-	u.check(u.client.Finish(err))
+	testkit.Check(u, u.client.Finish(err))
 	return cell
 }
 
@@ -197,7 +181,7 @@ func (u *user) tryBump(shard, id int) error {
 
 func (u *user) bump(shard, id int) {
 	u.Helper()
-	u.check(u.tryBump(shard, id))
+	testkit.Check(u, u.tryBump(shard, id))
 }
 
 func (u *user) expectCode(code uint16, err error) {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
+	"github.com/switchyard-sql/switchyard/topo/sandbox/testkit"
 	"github.com/switchyard-sql/switchyard/vschema"
 )
 
@@ -52,7 +53,7 @@ func TestCommitReportsTheLossOfItsOnlyBranch(t *testing.T) {
 	c := newCluster(t, vagueServer)
 	u := c.connect(c.coordinator())
 	u.control("begin")
-	c.check(u.try(0, Read, "update t set n = 1"))
+	testkit.Check(c, u.try(0, Read, "update t set n = 1"))
 	u.kill(0)
 	u.expectCode(mysql.ER_ERROR_DURING_COMMIT, u.tryControl("commit"))
 	c.expectSums("0")

@@ -9,6 +9,7 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/switchyard-sql/switchyard/topo/sandbox"
+	"github.com/switchyard-sql/switchyard/topo/sandbox/testkit"
 )
 
 // layouts runs a test on shards that share a server or not, with one proxy or two.
@@ -62,7 +63,7 @@ func TestDeadlockAcrossShardsEndsForOneSide(t *testing.T) {
 			loser = 1
 		}
 		users[loser].expectCode(mysql.ER_LOCK_DEADLOCK, errs[loser])
-		c.check(errs[1-loser])
+		testkit.Check(c, errs[1-loser])
 		if users[loser].client.InTransaction() {
 			c.Error("the victim is still in a transaction")
 		}
@@ -82,8 +83,8 @@ func TestLongWaitsThatLookLikeADeadlockAreLeftAlone(t *testing.T) {
 		other := inBackground(func() error { return users[1].tryBump(0, 2) })
 		time.Sleep(reportAfter + 5*deadlockInterval)
 		holder.control("commit")
-		c.check(<-one)
-		c.check(<-other)
+		testkit.Check(c, <-one)
+		testkit.Check(c, <-other)
 	})
 }
 

@@ -3,6 +3,8 @@ package txn
 import (
 	"strings"
 	"testing"
+
+	"github.com/switchyard-sql/switchyard/topo/sandbox/testkit"
 )
 
 // stopAfterPrepare takes a transaction on both shards through the commit's first two steps.
@@ -13,14 +15,14 @@ func stopAfterPrepare(c *cluster, id int) (decider, prepared *branch) {
 	u.bump(1, id)
 	t := u.client.current
 	decider, prepared = t.branches[0], t.branches[1]
-	c.check(t.insertDecision(c.Context(), decider, []*branch{prepared}))
-	c.check(advance(prepare, prepared))
+	testkit.Check(c, t.insertDecision(c.Context(), decider, []*branch{prepared}))
+	testkit.Check(c, advance(prepare, prepared))
 	return decider, prepared
 }
 
 func (c *cluster) outcomesInDoubt(coordinator *Coordinator) (outcomes []string) {
 	doubts, err := coordinator.InDoubt(c.Context())
-	c.check(err)
+	testkit.Check(c, err)
 	for _, doubt := range doubts {
 		outcomes = append(outcomes, doubt.Outcome)
 	}
@@ -30,9 +32,9 @@ func (c *cluster) outcomesInDoubt(coordinator *Coordinator) (outcomes []string) 
 func TestRecoveryFollowsTheDecider(t *testing.T) {
 	c := newCluster(t, exactServer, vagueServer)
 	committed, _ := stopAfterPrepare(c, 1)
-	c.check(advance(commitAtOnce, committed))
+	testkit.Check(c, advance(commitAtOnce, committed))
 	lost, _ := stopAfterPrepare(c, 2)
-	c.check(advance(rollBack, lost))
+	testkit.Check(c, advance(rollBack, lost))
 	frozen, _ := stopAfterPrepare(c, 3)
 
 	coordinator := c.coordinator()
@@ -41,7 +43,7 @@ func TestRecoveryFollowsTheDecider(t *testing.T) {
 	}
 	coordinator.sweepDecisions(t.Context()) // must keep the row that recovery needs
 	c.run(coordinator)
-	c.eventually("all are resolved", func() bool { return len(c.outcomesInDoubt(coordinator)) == 0 })
+	testkit.Eventually(c, "all are resolved", func() bool { return len(c.outcomesInDoubt(coordinator)) == 0 })
 	if advance(commitAtOnce, frozen) == nil {
 		t.Error("a proxy that woke up could commit the decider")
 	}
@@ -56,8 +58,8 @@ func TestRecoveryFollowsTheDecider(t *testing.T) {
 func TestRecoveryLeavesWhatItCannotJudge(t *testing.T) {
 	c := newCluster(t, exactServer, vagueServer)
 	decider, _ := stopAfterPrepare(c, 1)
-	c.check(advance(commitAtOnce, decider))
-	c.check(vagueServer.Exec(t.Context(), c.shards[1].Database,
+	testkit.Check(c, advance(commitAtOnce, decider))
+	testkit.Check(c, vagueServer.Exec(t.Context(), c.shards[1].Database,
 		"xa start 'theirs'; insert into t values (9, 0); xa end 'theirs'; xa prepare 'theirs'"))
 
 	otherCluster, noDecider, noBranch := *c, *c, *c
@@ -76,5 +78,5 @@ func TestRecoveryLeavesWhatItCannotJudge(t *testing.T) {
 	r.round(t.Context())
 	r.round(t.Context())
 	c.expectSums("1 1")
-	c.check(vagueServer.Exec(t.Context(), "", "xa rollback 'theirs'"))
+	testkit.Check(c, vagueServer.Exec(t.Context(), "", "xa rollback 'theirs'"))
 }
