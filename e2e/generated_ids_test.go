@@ -101,6 +101,26 @@ func TestTwoProxiesGenerateNoDuplicateAcrossARestart(t *testing.T) {
 	}
 }
 
+func TestIDThatIsStoredAsZeroIsGenerated(t *testing.T) {
+	ks := harness.Shared(t).Keyspace(t, harness.Spec{Shards: 2, VSchema: harness.HashVSchema("t.id"),
+		Schema: "create table t (id int unsigned auto_increment primary key)"})
+	ks.Compare(t).Script(t, `
+		insert into t values (3);
+		insert ignore into t values (-5);
+		insert into t values (0.5e0);
+		update t set id = default where id = 3;
+		select * from t;`)
+	ks.CheckPlacement(t, "t", "id")
+}
+
+// awaitNamedLock returns once a statement waits in GET_LOCK on the connection's shard.
+func awaitNamedLock(t *testing.T, shard *harness.Conn) {
+	t.Helper()
+	harness.Eventually(t, "a statement waits for the lock", func() bool {
+		return shard.Must(t, "select count(*) from information_schema.processlist where db = database() and state = 'User lock'").String() == "1"
+	})
+}
+
 func TestSuppliedIDMeetsAGeneratedOneInFlight(t *testing.T) {
 	ks := tickets(t)
 	gate := ks.ShardOf(1).Connect(t)
@@ -108,14 +128,8 @@ func TestSuppliedIDMeetsAGeneratedOneInFlight(t *testing.T) {
 	slow := ks.Connect(t)
 	for id, rival := range []*harness.Conn{ks.Connect(t), ks.Cluster.StartProxy(t, nil).Connect(t, ks.Name)} {
 		gate.Must(t, "do get_lock(database(), 0)")
-		outcome := make(chan error)
-		go func() {
-			_, err := slow.Run("insert into ticket (owner) values (1)")
-			outcome <- err
-		}()
-		harness.Eventually(t, "the insert has its id and waits", func() bool {
-			return gate.Must(t, "select count(*) from information_schema.processlist where db = database() and state = 'User lock'").String() == "1"
-		})
+		outcome := runInBackground(slow, "insert into ticket (owner) values (1)")
+		awaitNamedLock(t, gate)
 		rival.Must(t, fmt.Sprintf("insert into ticket values (%d, 4)", id+1))
 		gate.Must(t, "do release_lock(database())")
 		if err := <-outcome; harness.ErrorCode(err) != 1062 {

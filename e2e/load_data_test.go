@@ -35,6 +35,8 @@ func TestLoadDataStoresWhatMySQLWould(t *testing.T) {
 			"id,name,price\n7,\"a\nb\",1\n8,NULL,\"2\"\n9,\"NULL\",3\n10,\"x\"y\",4\n11,un\"quoted,5\n"},
 		{"into table item fields terminated by '||' escaped by '' lines starting by '>' terminated by '|\n' (id, name)", "skipped>12||a\\b|\n>13||c|d|\nrest"},
 		{"into table item (@id, @cents) set id = @id + 14, price = @cents / 100, name = concat('n', @id)", "0\t250\n1\t\\N\n"},
+		{"into table item (id, name, price) set name = concat('p', price)", "16\tx\t7\n"},
+		{"into table item (id, name)", "17.4\ta\n18x\tb\n\tc\n\\N\td\n19\n\n"},
 		{`into table item fields terminated by ',' enclosed by '"' lines terminated by '\r\n' (id, name, price)`, many.String()},
 	} {
 		file := fmt.Sprint(keyspace.Name, i)
@@ -49,6 +51,10 @@ func TestLoadDataStoresWhatMySQLWould(t *testing.T) {
 			t.Errorf("%s: %d rows affected, want %d", c.clauses, gotRows, wantRows)
 		}
 		pair.CheckAs(t, harness.Text, "select * from item")
+	}
+	_, err := proxy.ExecContext(t.Context(), "load data local infile 'x' into table item (id, price) set price = price * 2")
+	if !strings.Contains(fmt.Sprint(err), "read the field into a variable") {
+		t.Errorf("a column that is set from its own field: %v", err)
 	}
 	keyspace.CheckPlacement(t, "item", "id")
 }

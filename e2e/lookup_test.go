@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/go-mysql-org/go-mysql/mysql"
+
 	"github.com/switchyard-sql/switchyard/e2e/harness"
 )
 
@@ -61,6 +63,71 @@ func TestLookupsAndUniqueKeysFollowEveryKindOfWrite(t *testing.T) {
 	if got, want := sent.In(keyspace.Name).Matching("member").Shards(), keyspace.Name+"/-80"; got != want {
 		t.Errorf("a read by email reached %s, want %s", got, want)
 	}
+}
+
+func TestKeysAreSearchedForAsTheyAreStored(t *testing.T) {
+	t.Parallel()
+	pair := lookupKeyspace(t).Compare(t, harness.Capability(mysql.CLIENT_FOUND_ROWS))
+	pair.Script(t, `
+		insert into member (id, team, email) values (1, 1, 'a'), (2, 4, 'b'), (3, 4, '12345678901234567890');
+		replace into member (id, team, email) values (4, 1, 0);
+		insert ignore into member (id, team, email) values (5, 1, '12345678901234567890x'), (6, 1, 'c2345678901234567890x');
+		insert into member (id, team, email) values (1.2, 4, 'd');
+		insert into member (id, team, email) values ('abc', 4, 'd');
+		update ignore member set email = 'a' where id = 2;
+		update ignore member set id = 1 where id = 2;
+		update member set visits = 7, email = concat(email, visits) where id < 3;
+		select id from member where email in ('0', 'a7', 'b7', '12345678901234567890', 'c2345678901234567890');
+		select * from member;`)
+}
+
+func TestUpsertMeetsARivalThatArrivesAfterItsSearch(t *testing.T) {
+	t.Parallel()
+	keyspace := lookupKeyspace(t)
+	gate, slow, rival := keyspace.ShardOf(1).Connect(t), keyspace.Connect(t), keyspace.Connect(t)
+	gate.Must(t, "create trigger gate before insert on member for each row do if(new.id = 2, get_lock(database(), 60) + release_lock(database()), 0)")
+	gate.Must(t, "do get_lock(database(), 0)")
+	slow.Must(t, "set session transaction isolation level read committed")
+	outcome := runInBackground(slow, "insert into member (id, team, email) values (2, 1, 'a') on duplicate key update email = 'b', visits = visits + 1")
+	awaitNamedLock(t, gate)
+	rival.Must(t, "insert into member (id, team, email) values (1, 1, 'a')")
+	gate.Must(t, "do release_lock(database())")
+	harness.Check(t, <-outcome)
+	rival.Expect(t, "select id, email, visits from member", "1 b 1")
+	rival.Expect(t, "select email from by_email", "b")
+}
+
+func TestRowsAreChangedByAnyKindOfKeyAndInOrder(t *testing.T) {
+	t.Parallel()
+	keyspace := harness.Shared(t).Keyspace(t, harness.Spec{
+		Shards: 2, VSchema: harness.HashVSchema("step.list"),
+		Schema: "create table step (list int, flags bit(8), position int, note varchar(9), primary key (list, flags), unique key (list, position))",
+	})
+	keyspace.Compare(t).Script(t, `
+		insert into step values (1, 1, 1, ''), (1, 49, 2, ''), (1, 200, 3, ''), (4, 0, 1, '');
+		update step set position = position + 1 order by position desc limit 9;
+		update step set list = list + 10;
+		insert into step select list + 10, flags, position, flags from step;
+		delete from step order by list, position limit 2;
+		select * from step;`)
+	keyspace.CheckPlacement(t, "step", "list")
+}
+
+func TestCopiesOfAReferenceTableStayEqual(t *testing.T) {
+	t.Parallel()
+	keyspace := harness.Shared(t).Keyspace(t, harness.Spec{
+		Shards: 2, VSchema: `{"sharded": true, "tables": {"label": {"type": "reference"}}}`,
+		Schema: "create table label (id int auto_increment primary key, token char(36) default (uuid()), n double)",
+	})
+	conn := keyspace.Connect(t)
+	conn.Must(t, "insert into label (n) values (rand()), (1)")
+	conn.Must(t, "update label set n = rand() where id = 2")
+	conn.Must(t, "update label set n = 5, id = n + 1 where id = 1")
+	conn.Fails(t, 1235, "update label set token = default")
+	conn.Fails(t, 1235, "insert into label (id) values (2) on duplicate key update token = default")
+	conn.Expect(t, "select id from label order by id", "2; 6")
+	const all = "select * from label order by id"
+	keyspace.Shards[1].Connect(t).Expect(t, all, keyspace.Shards[0].Connect(t).Must(t, all).String())
 }
 
 func TestLastInsertIDIsThatOfTheFirstStoredRow(t *testing.T) {

@@ -128,7 +128,7 @@ func (b *builder) pushedChange(c *change, q *query) plan.Node {
 	best := r.best()
 	isCopied := func(s *source) bool { return routingOf(s.table.home()).Kind == plan.Reference }
 	write := &plan.Write{Everywhere: slices.ContainsFunc(c.targets, isCopied)}
-	if write.Everywhere && (!best.replicated() || best.unrepeatable || q.volatile || c.limit != nil) {
+	if write.Everywhere && (!best.replicated() || best.unrepeatable || q.volatile || c.limit != nil || c.assignsVolatileDefault()) {
 		return nil
 	}
 	if !best.singleShard() && (c.limit != nil || len(b.outline.Effects.Assigns) > 0) {
@@ -157,6 +157,21 @@ func (c *change) hasDuties(target *source) bool {
 
 func (c *change) assigns(target *source, declared *vschema.Column) bool {
 	return slices.ContainsFunc(c.assigned, func(a *column) bool { return a.source == target && a.typ.declared == declared })
+}
+
+func (c *change) assignsVolatileDefault() bool {
+	for i, col := range c.assigned {
+		if takesVolatileDefault(col.typ.declared, c.items[i].expr) {
+			return true
+		}
+	}
+	return false
+}
+
+// takesVolatileDefault recognizes "c = DEFAULT" for a default that may be like UUID().
+func takesVolatileDefault(c *vschema.Column, value sqlparser.Expr) bool {
+	_, isDefault := value.(*sqlparser.Default)
+	return isDefault && c.DefaultExpr != "" && !c.UsesClock
 }
 
 // planChangeByKey reads the rows' keys, and the values that their own shards cannot compute.
@@ -212,15 +227,16 @@ func (b *builder) planAssignments(c *change, s *source, values []*item, target *
 		seesEarlier := b.readsAny(value, earlier)
 		var text plan.Template
 		switch {
-		case isNeeded && (seesEarlier || isDefault), isCopied && t.volatile && seesEarlier:
-			return unsupported("assigning %s from DEFAULT or from a column that the statement has just assigned", col.name)
-		case isNeeded, !seesEarlier && (len(t.subqueries) > 0 || !sourceSet{s}.covers(t.sources) || isCopied && t.volatile):
+		case isCopied && (t.volatile && seesEarlier || takesVolatileDefault(declared, value)):
+			return unsupported("assigning %s a value that would differ on each copy of a reference table", col.name)
+		case !seesEarlier && !isDefault && (isNeeded || len(t.subqueries) > 0 || !sourceSet{s}.covers(t.sources) || isCopied && t.volatile):
 			cell := c.selects(b.asStored(value, declared))
 			text = fill(cell)
 			if isNeeded {
 				target.After[declared] = cell
 			}
 		default:
+			delete(target.After, declared)
 			var err error
 			if text, err = b.withForeignValues(c, s, value, earlier); err != nil {
 				return err

@@ -150,7 +150,7 @@ func (b *builder) noteUpsertColumns(statement *sqlparser.Insert, insert *plan.In
 			return unknownColumn(assignment.Name.Name.String())
 		case hasSubquery(assignment.Expr) && len(b.outline.Tables) > 1:
 			return unsupported("a subquery in ON DUPLICATE KEY UPDATE across shards")
-		case b.isVolatile(assignment.Expr) && routingOf(insert.Table).Kind == plan.Reference:
+		case (b.isVolatile(assignment.Expr) || takesVolatileDefault(c, assignment.Expr)) && routingOf(insert.Table).Kind == plan.Reference:
 			return unsupported("ON DUPLICATE KEY UPDATE with a value that differs on each copy of a reference table")
 		case keepsValue(assignment):
 		case key != nil && key.Column == c && takesNewValue(statement, assignment):
@@ -242,7 +242,7 @@ func (b *builder) planInsertSelect(statement *sqlparser.Insert, insert *plan.Ins
 func (b *builder) asStored(e sqlparser.Expr, c *vschema.Column) sqlparser.Expr {
 	from, to := b.typeOf(e), typeOfColumn(c)
 	switch {
-	case !to.isExactNumber() && !to.isFloat():
+	case !to.isExactNumber() && !to.isFloat() && (c.Class != vschema.ClassText || !from.is(vschema.ClassBit)):
 	case from.rounded:
 		return &sqlparser.BinaryExpr{Operator: sqlparser.PlusOp, Left: e, Right: sqlparser.NewFloatLiteral("0e0")}
 	case from.hidden && from.class == vschema.ClassDecimal && b.allTypesKnown(e):
@@ -287,28 +287,4 @@ func (b *builder) selectedAs(q *query, qualifier string, column sqlparser.Identi
 		c := b.column(it.expr)
 		return c != nil && column.EqualString(c.name) && (qualifier == "" || qualifier == c.source.name)
 	})
-}
-
-func nextValues(statement sqlparser.TableStatement) (*sqlparser.Nextval, bool) {
-	sel, ok := statement.(*sqlparser.Select)
-	if !ok {
-		return nil, false
-	}
-	next, ok := sel.SelectExprs.Exprs[0].(*sqlparser.Nextval)
-	return next, ok
-}
-
-func (b *builder) planNextValues(next *sqlparser.Nextval) (plan.Node, error) {
-	if len(b.outline.Tables) != 1 {
-		return nil, unsupported("NEXT VALUES from anything but one sequence table")
-	}
-	m, err := b.mention(b.outline.Tables[0], nil)
-	if err != nil {
-		return nil, err
-	}
-	if m.isSystem() || m.home().Kind != vschema.Sequence {
-		return nil, unsupported("NEXT VALUES from %s, which is not a sequence", m.ref.Name)
-	}
-	b.noteWrite(m)
-	return &plan.NextValues{Sequence: m.home(), Count: emitter{builder: b}.node(next.Expr)}, nil
 }

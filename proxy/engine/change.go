@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -19,9 +20,10 @@ type changer struct {
 	*plan.Target
 	node   *plan.Change
 	counts *updateCounts
-	duties plan.Duties
 	// settles says that the change touches what the proxy has duties for.
 	settles bool
+	// inOrder says that the order of the rows may decide whether they collide, as in "SET position = position + 1".
+	inOrder bool
 	seen    map[string]bool
 
 	// The batch holds rows that one statement for each shard can change, since they get the same assignments.
@@ -44,17 +46,29 @@ func (x *execution) change(node *plan.Change) (wire.OK, error) {
 			return err
 		}
 		for _, target := range node.Targets {
-			c := &changer{execution: x, Target: target, node: node, counts: &counts, duties: plan.DutiesOf(target.Table), seen: map[string]bool{}}
-			c.settles = node.Deletes && len(c.duties.Lookups) > 0 || slices.ContainsFunc(c.duties.Watched(c.Table), func(w *vschema.Column) bool {
-				return !node.Deletes && (w.Generated || slices.Contains(c.Assigned, w))
-			})
-			if err := c.changeAll(rows); err != nil {
+			if err := x.newChanger(node, target, &counts).changeAll(rows); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
 	return counts.ok(x.session, !node.Deletes), err
+}
+
+func (x *execution) newChanger(node *plan.Change, target *plan.Target, counts *updateCounts) *changer {
+	c := &changer{execution: x, Target: target, node: node, counts: counts, seen: map[string]bool{}}
+	duties := plan.DutiesOf(c.Table)
+	c.settles = node.Deletes && len(duties.Lookups) > 0 || slices.ContainsFunc(duties.Watched(c.Table), func(w *vschema.Column) bool {
+		return !node.Deletes && (w.Generated || slices.Contains(c.Assigned, w))
+	})
+	c.inOrder = slices.ContainsFunc(uniqueColumns(c.Table), c.isLeftToShard)
+	return c
+}
+
+// isLeftToShard reports whether a column gets a value that the proxy has not read beforehand.
+func (c *changer) isLeftToShard(column *vschema.Column) bool {
+	_, isRead := c.After[column]
+	return !isRead && slices.Contains(c.Assigned, column)
 }
 
 func (c *changer) changeAll(rows *spool) error {
@@ -100,7 +114,7 @@ func (c *changer) add(cells [][]byte) error {
 	if c.settles && !c.node.Deletes && (c.node.Ignore || len(c.Table.Schema.ForeignKeys) > 0 || !c.isStoredAsGiven(after)) {
 		return c.updateAlone(assignments, before, after)
 	}
-	if string(assignments) != string(c.assignments) || len(c.before) >= c.config.BatchRows {
+	if c.inOrder || string(assignments) != string(c.assignments) || len(c.before) >= c.config.BatchRows {
 		if err := c.flush(false); err != nil {
 			return err
 		}
@@ -114,15 +128,31 @@ func (c *changer) isStoredAsGiven(after storedRow) bool {
 	return !slices.ContainsFunc(c.Identity, func(column *vschema.Column) bool {
 		value, _ := c.valueOf(after.values[column])
 		isWhole := column.Class == vschema.ClassInt && value.Kind == vschema.Int
-		return slices.Contains(c.Assigned, column) && !isWhole
+		return slices.Contains(c.Assigned, column) && (!isWhole || c.isLeftToShard(column))
 	})
 }
 
-// updateAlone is for a row whose fate cannot be foreseen.
+// updateAlone is for a row whose fate cannot be foreseen. Under IGNORE, one that another shard refuses stays as it was.
 func (c *changer) updateAlone(assignments []byte, before, after storedRow) error {
 	if err := c.flush(true); err != nil {
 		return err
 	}
+	if !c.node.Ignore || c.Table.Schema.HasTriggers {
+		return c.updateAndSettle(assignments, before, after)
+	}
+	counts := *c.counts
+	err := c.session.Txn.Tentatively(func() error { return c.updateAndSettle(assignments, before, after) })
+	refusal, _ := errors.AsType[*mysql.MyError](err)
+	if !wire.HasCode(err, mysql.ER_DUP_ENTRY, mysql.ER_NO_REFERENCED_ROW_2) {
+		return err
+	}
+	c.session.Warn(refusal.Code, refusal.Message)
+	// An update that changes nothing has the shard count the row as this client wants it counted.
+	*c.counts = counts
+	return c.write("", fmt.Appendf(nil, "%s = %[1]s", lexer.QuoteName(c.Identity[0].Name)), []storedRow{before})
+}
+
+func (c *changer) updateAndSettle(assignments []byte, before, after storedRow) error {
 	hint, changed := c.hint(after), c.counts.changed
 	if !c.isStoredAsGiven(after) {
 		defer c.session.ForgetDeprecations(notingWarning)

@@ -57,6 +57,8 @@ type statementState struct {
 	ownTransaction bool
 	// quiet drops the shards' warnings: those of inner statements, and all but one copy's.
 	quiet bool
+	// dropped counts those warnings.
+	dropped uint16
 	// answered says that the client has been sent part of a result.
 	answered bool
 	// countedRows says that SQL_CALC_FOUND_ROWS has set FOUND_ROWS().
@@ -110,6 +112,7 @@ func (x *execution) runInner(sql string) (*wire.Table, wire.OK, error) {
 	}
 	rows := &wire.Table{}
 	ok, err := inner.execute(rows)
+	ok.Warnings = inner.dropped
 	return rows, ok, err
 }
 
@@ -190,7 +193,7 @@ func (x *execution) adjust(conn *backend.Conn) {
 
 func (x *execution) release(conn *backend.Conn) {
 	if x.quiet {
-		conn.TakeWarnings()
+		x.dropped += conn.TakeWarnings()
 	}
 	x.session.Release(conn)
 }
@@ -228,7 +231,7 @@ func (x *execution) readAccess() txn.Access {
 }
 
 func (x *execution) isTemporary(table *vschema.Table) bool {
-	return len(x.session.Temporary) > 0 && x.session.Temporary[routing.Name{Keyspace: table.Keyspace.Name, Table: table.Name}] == table
+	return len(x.session.Temporary) > 0 && x.session.Temporary[routing.NameOf(table)] == table
 }
 
 func (x *execution) homeOf(table *vschema.Table) *vschema.Table {

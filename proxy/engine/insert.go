@@ -40,8 +40,10 @@ type inserter struct {
 	pending      []newRow
 	pendingBytes int
 
-	records, affected, duplicates uint64
+	insertCounts
 }
+
+type insertCounts struct{ records, affected, duplicates uint64 }
 
 func (x *execution) newInserter(node *plan.Insert) (*inserter, error) {
 	in := &inserter{execution: x, Insert: node, duties: plan.DutiesOf(node.Table), columns: slices.Clone(node.Columns)}
@@ -49,9 +51,12 @@ func (x *execution) newInserter(node *plan.Insert) (*inserter, error) {
 	for _, c := range node.Table.Schema.Columns {
 		given := slices.Contains(node.Columns, c)
 		differsPerShard := given && node.Volatile || !given && c.DefaultExpr != "" && !c.UsesClock
-		if in.everywhere() && differsPerShard || in.mayBeCareful() && in.isInUniqueKey(c) {
+		if in.everywhere() && differsPerShard {
 			needed = append(needed, c)
 		}
+	}
+	if in.mayBeCareful() {
+		needed = append(needed, uniqueColumns(in.Table)...)
 	}
 	for _, c := range needed {
 		if c.Generated {
@@ -192,7 +197,15 @@ func (in *inserter) writeBatch(rows []newRow) error {
 	if err := in.makeLiteral(rows); err != nil {
 		return err
 	}
+	if err := in.makeStored(rows, searchedColumns(in.Table, &in.duties)); err != nil {
+		return err
+	}
 	careful := in.isCareful(rows)
+	if careful {
+		if err := in.makeStored(rows, uniqueColumns(in.Table)); err != nil {
+			return err
+		}
+	}
 	for ; len(rows) > 0 && (careful || len(rows) > 1 && in.ids.uncertain(in)); rows = rows[1:] {
 		if err := in.writeOne(rows[:1], careful); err != nil {
 			return err

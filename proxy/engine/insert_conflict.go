@@ -2,6 +2,7 @@ package engine
 
 import (
 	"bytes"
+	"errors"
 	"slices"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
@@ -34,8 +35,10 @@ func (in *inserter) hasExplicitUnique(rows []newRow) bool {
 	})
 }
 
-func (in *inserter) isInUniqueKey(c *vschema.Column) bool {
-	return slices.ContainsFunc(in.Table.Schema.Keys, func(k vschema.Key) bool { return k.Unique && slices.Contains(k.Columns, c.Name) })
+func uniqueColumns(table *vschema.Table) []*vschema.Column {
+	return slices.DeleteFunc(slices.Clone(table.Schema.Columns), func(c *vschema.Column) bool {
+		return !slices.ContainsFunc(table.Schema.Keys, func(k vschema.Key) bool { return k.Unique && slices.Contains(k.Columns, c.Name) })
+	})
 }
 
 func (in *inserter) image(row newRow) storedRow {
@@ -71,7 +74,9 @@ func (in *inserter) writeOne(one []newRow, careful bool) error {
 	first := in.ids.first
 	var err error
 	if careful {
-		err = in.writeCarefully(one)
+		if err = in.writeCarefully(one); errors.Is(err, errLateRival) {
+			err = in.writeCarefully(one) // The rival is locked by now.
+		}
 	} else {
 		err = in.store(one)
 	}
@@ -91,10 +96,7 @@ func (in *inserter) writeCarefully(one []newRow) error {
 	case in.Conflict == plan.Replace:
 		return in.replace(one, local, foreign)
 	case len(local)+len(foreign) == 0:
-		if affected, err := in.send(one); err != nil || affected == 0 {
-			return err
-		}
-		return in.settleNew(one)
+		return in.writeUnrivalled(one)
 	case in.Conflict == plan.Ignore && len(local) == 0:
 		in.records, in.duplicates = in.records+1, in.duplicates+1
 		in.session.Warn(mysql.ER_DUP_ENTRY, in.duplicateOf(image, foreign[0]).Message)
@@ -106,6 +108,23 @@ func (in *inserter) writeCarefully(one []newRow) error {
 		local = foreign[:1] // the row is sent to meet its rival there
 	}
 	return in.upsert(one, local)
+}
+
+var errLateRival = errors.New("ON DUPLICATE KEY UPDATE met a row that the proxy could not find beforehand")
+
+// writeUnrivalled backs out of an update: under READ COMMITTED, no lock keeps a rival from arriving after the search.
+func (in *inserter) writeUnrivalled(one []newRow) error {
+	return in.session.Txn.Tentatively(func() error {
+		before := in.insertCounts
+		switch affected, err := in.send(one); {
+		case err != nil || affected == 0:
+			return err
+		case affected > 1:
+			in.insertCounts = before
+			return errLateRival
+		}
+		return in.settleNew(one)
+	})
 }
 
 func (in *inserter) duplicateOf(image, rival storedRow) *mysql.MyError {

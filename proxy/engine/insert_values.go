@@ -12,9 +12,10 @@ import (
 
 // makeLiteral replaces DEFAULT and expressions in the needed cells by their values, so that each is evaluated once.
 func (in *inserter) makeLiteral(rows []newRow) error {
-	var unknown []*[]byte
-	for _, row := range rows {
-		for _, i := range in.needed {
+	const mostPerSelect = 1000
+	for _, i := range in.needed {
+		var unknown []*[]byte
+		for _, row := range rows {
 			cell := &row.cells[i]
 			if bytes.EqualFold(*cell, defaultCell) {
 				var err error
@@ -26,27 +27,28 @@ func (in *inserter) makeLiteral(rows []newRow) error {
 				unknown = append(unknown, cell)
 			}
 		}
-	}
-	const mostPerSelect = 1000
-	for cells := range slices.Chunk(unknown, mostPerSelect) {
-		if err := in.evaluate(cells); err != nil {
-			return err
+		for cells := range slices.Chunk(unknown, mostPerSelect) {
+			if err := in.evaluate(in.columns[i], cells); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
 }
 
-func (in *inserter) evaluate(cells []*[]byte) error {
+func (in *inserter) evaluate(c *vschema.Column, cells []*[]byte) error {
 	sql := []byte("select ")
 	for _, cell := range cells {
 		sql = append(append(sql, *cell...), " as _,"...)
 	}
-	values, _, err := in.runInner(string(sql[:len(sql)-1]))
-	if wire.HasCode(err, mysql.ER_BAD_FIELD_ERROR) {
+	values, ok, err := in.runInner(string(sql[:len(sql)-1]))
+	switch {
+	case wire.HasCode(err, mysql.ER_BAD_FIELD_ERROR):
 		return notSupported("a key of %s that is computed from other columns of the new row", in.Table)
-	}
-	if err != nil {
+	case err != nil:
 		return err
+	case ok.Warnings > 0 && !in.plan.CallsStored: // An INSERT may fail where a SELECT warns, but a stored function must run once.
+		return in.convert(c, cells)
 	}
 	for i, literal := range literals(values.Header, values.Rows[0]) {
 		*cells[i] = literal

@@ -11,7 +11,6 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
-	"github.com/switchyard-sql/switchyard/planbuilder/lexer"
 	"github.com/switchyard-sql/switchyard/planbuilder/plan"
 	"github.com/switchyard-sql/switchyard/proxy/wire"
 	"github.com/switchyard-sql/switchyard/vschema"
@@ -90,7 +89,10 @@ func (x *execution) newLoader(statement *loadStatement) (*loader, error) {
 			statement.fields = append(statement.fields, loadField{name: c.Name})
 		}
 	}
-	columns, cells := statement.columns(x.session.Mode)
+	columns, cells, err := statement.columns(x.session.Mode)
+	if err != nil {
+		return nil, err
+	}
 	node, err := x.planLoad(statement, columns)
 	if err != nil {
 		return nil, err
@@ -191,41 +193,4 @@ func (l *loader) charsetFor(field loadField) string {
 		return "binary"
 	}
 	return cmp.Or(l.charset, "utf8mb4")
-}
-
-// columns lists what the statement fills, and how each is made from a record's fields.
-func (s *loadStatement) columns(mode lexer.Mode) (names []string, cells []plan.Template) {
-	made := map[loadField]plan.Template{}
-	var order []string
-	fill := func(field loadField, cell plan.Template) {
-		if made[field.key()] == nil && !field.variable {
-			order = append(order, field.name)
-		}
-		made[field.key()] = cell
-	}
-	for i, field := range s.fields {
-		fill(field, plan.Template{{Kind: plan.FillPart, Index: i}})
-	}
-	for _, assignment := range s.assignments {
-		fill(loadField{name: assignment.column}, substituteFields(assignment.value, mode, made))
-	}
-	for _, name := range order {
-		names, cells = append(names, lexer.QuoteName(name)), append(cells, made[loadField{name: name}.key()])
-	}
-	return names, cells
-}
-
-// substituteFields puts a record's fields in place of the variables that they are read into.
-func substituteFields(expression []byte, mode lexer.Mode, made map[loadField]plan.Template) plan.Template {
-	var b plan.Builder
-	copied := 0
-	for _, token := range lexer.Tokens(expression, mode) {
-		if field := made[loadField{token.Name(), true}.key()]; token.Kind == lexer.UserVariable && field != nil {
-			b.Write(string(expression[copied:token.Start]) + " ")
-			b.Add(field...)
-			copied = token.End()
-		}
-	}
-	b.Write(string(expression[copied:]))
-	return b.Template()
 }

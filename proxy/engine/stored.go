@@ -52,7 +52,13 @@ func matching(columns []*vschema.Column, rows ...storedRow) []byte {
 	condition := fmt.Appendf(nil, "(%s) in ", columnList(columns))
 	tuples := make([][]byte, len(rows))
 	for i, row := range rows {
-		tuples[i] = row.tuple(columns)
+		cells := row.cells(columns)
+		for j, c := range columns {
+			if c.Class == vschema.ClassBit { // It is read as bytes, but compared as a number.
+				cells[j] = fmt.Appendf(nil, "cast(conv(hex(%s), 16, 10) as unsigned)", cells[j])
+			}
+		}
+		tuples[i] = appendTuple(nil, cells)
 	}
 	return appendTuple(condition, tuples)
 }

@@ -119,7 +119,7 @@ func (a *Allocator) sourceOf(table *vschema.Table) (*vschema.Table, error) {
 // seedSequence moves a sequence past the rows that a table had before this proxy first wrote to it.
 func (a *Allocator) seedSequence(ctx context.Context, table *vschema.Table) error {
 	a.mu.RLock()
-	seeded := a.seeded[nameOf(table)]
+	seeded := a.seeded[routing.NameOf(table)]
 	a.mu.RUnlock()
 	if seeded {
 		return nil
@@ -133,16 +133,12 @@ func (a *Allocator) seedSequence(ctx context.Context, table *vschema.Table) erro
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.seeded[nameOf(table)] = true
+	a.seeded[routing.NameOf(table)] = true
 	return nil
 }
 
-func nameOf(table *vschema.Table) routing.Name {
-	return routing.Name{Keyspace: table.Keyspace.Name, Table: table.Name}
-}
-
 func (a *Allocator) counter(source *vschema.Table) *counter {
-	name := nameOf(source)
+	name := routing.NameOf(source)
 	a.mu.RLock()
 	c := a.counters[name]
 	a.mu.RUnlock()
@@ -165,6 +161,11 @@ func largestID(table *vschema.Table) uint64 {
 	if column == nil {
 		return math.MaxInt64
 	}
+	return Largest(column)
+}
+
+// Largest is the most that an integer column can hold.
+func Largest(column *vschema.Column) uint64 {
 	name := column.Type
 	if end := strings.IndexAny(name, "( "); end >= 0 {
 		name = name[:end]

@@ -22,10 +22,15 @@ func (c *Client) Atomically(ctx context.Context, statement func() error) error {
 	if c.current == nil && c.autocommit {
 		return c.inOwnTransaction(ctx, statement)
 	}
+	return c.Tentatively(statement)
+}
+
+// Tentatively undoes some steps if they fail. It is for use inside Atomically, by a statement that can go on without them.
+func (c *Client) Tentatively(steps func() error) error {
 	t := c.transaction()
 	mark := len(t.savepoints)
 	t.pushSavepoint(savepoint{ofStatement: true})
-	err := statement()
+	err := steps()
 	if err != nil {
 		_ = t.rollbackTo(mark) // its failure is the transaction's, which Finish reports
 	}

@@ -29,3 +29,15 @@ set sql_safe_updates = on;
 update customer set id = id + 100000;
 update customer set id = id + 100000 order by id limit 1;
 set sql_safe_updates = off;
+-- A rival is looked for by the key that would be stored.
+insert into customer (id, name, email) values (7110.4, 'a', 'a') on duplicate key update id = 7201;
+-- A key that is computed first still fails as in an INSERT.
+insert into customer (id, name, email) values (7210 + '1x', 'a', 'a');
+insert into customer (id, name, email) values (1 / 0, 'a', 'a');
+insert ignore into customer (id, name, email) values (7210 + '1x', 'a', 'a'), ('7212x', 'b', 'b') on duplicate key update name = 'c';
+-- A key may be computed from what the statement has just assigned.
+update customer set balance = id + 100, id = balance + 1 where id between 7200 and 7299;
+-- IGNORE skips a row that meets a duplicate on its new shard.
+update ignore customer set id = id - 7300, name = 'skipped' where id between 7300 and 7399;
+update ignore customer set id = 1, name = 'skipped' where id between 2 and 9;
+update ignore customer set id = if(id % 2, 1, id + 7400), name = 'some' where id between 20 and 29;
