@@ -42,6 +42,14 @@ func TestFinishingAvoidsMySQLsFaults(t *testing.T) {
 			where d.id = b.n order by 1, 2 limit 2) x on true where a.id in (2, 12)`)
 	})
 
+	t.Run("a semijoin keeps its comparison and adds no rows", func(t *testing.T) {
+		pair.Proxy.Expect(t, "select id from duo where id in (select m from (select k + 1 m, k from (select k from by_k) a) b where k = 4)", "5")
+		pair.Script(t, `
+			select a.id, c.id from by_k a join by_id b on a.id = b.id
+				left join lateral (select id from ref where k = a.id and exists (select 1 from by_id where d = a.d)) c on true;
+			select a.id, c.id from by_k a join by_id b on a.id = b.id left join far c on c.k = a.id and exists (select 1 from by_id where d = a.d)`)
+	})
+
 	t.Run("each mention of a CTE has all its rows", func(t *testing.T) {
 		pair.Proxy.Expect(t, `with w as (select count(*) n, count(*) m from by_id group by k)
 			select a.n from w a join w b on a.n = b.n order by 1 limit 1`, "1")

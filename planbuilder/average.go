@@ -92,3 +92,14 @@ func (b *builder) readingAmong(operands ...sqlparser.Expr) reading {
 	}
 	return asDecimal
 }
+
+// groupsInTable reports whether MySQL would likely keep a block's averages in a temporary table, from which it reads them as decimals.
+func groupsInTable(blk *block) bool {
+	return len(blk.groupBy) > 0 && !blk.rollup && !slices.ContainsFunc(blk.aggregates, func(call sqlparser.Expr) bool {
+		switch call.(type) {
+		case *sqlparser.GroupConcatExpr, *sqlparser.JSONArrayAgg, *sqlparser.JSONObjectAgg:
+			return true
+		}
+		return isDistinct(call)
+	})
+}

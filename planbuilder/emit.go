@@ -172,7 +172,9 @@ func (e emitter) selection(blk *block, options string, hidden []plan.Template) p
 	}
 	from := e.fromWhere
 	if e.finisher != nil {
-		options = e.finisher.hints(blk) + options
+		if hints := e.finisher.hints[blk]; hints != "" {
+			options = "/*+ " + hints + "*/ " + options
+		}
 		from = func(*join) plan.Template { return e.finisher.fromWhere(blk) }
 	}
 	text := listed("select "+options, ", ", append(e.items(blk), hidden...)).Join(

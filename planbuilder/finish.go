@@ -22,9 +22,9 @@ type finisher struct {
 	// replaced are the aggregates and group keys that the shards compute, in whole or in part.
 	replaced map[sqlparser.Expr]plan.Template
 	readings map[sqlparser.Expr]reading
-	// guardedCounts and unhashed are printed in another way, for the reasons in finish_guards.go.
+	// guardedCounts and hints are the work of finish_guards.go.
 	guardedCounts []sqlparser.Expr
-	unhashed      []*block
+	hints         map[*block]string
 	filters       []keyEdge
 	// evaluated are the mentions of CTEs that get tables of their own.
 	evaluated []*source
@@ -59,7 +59,7 @@ type inputCell struct {
 func (b *builder) planFinish(q *query) plan.Node {
 	f := &finisher{
 		builder: b, layouts: map[*block]*layout{}, bySource: map[*source]*input{},
-		replaced: map[sqlparser.Expr]plan.Template{}, readings: map[sqlparser.Expr]reading{},
+		replaced: map[sqlparser.Expr]plan.Template{}, readings: map[sqlparser.Expr]reading{}, hints: map[*block]string{},
 	}
 	f.final = emitter{builder: b, finisher: f}
 	f.tear(q, false)
@@ -245,6 +245,7 @@ func (f *finisher) tearSubqueries(node sqlparser.SQLNode) {
 			}
 		case *sqlparser.Subquery:
 			f.tear(f.subqueries[e], asSet[e])
+			f.guardSubquery(f.subqueries[e])
 		}
 		return true
 	})

@@ -15,7 +15,7 @@ import (
 func (f *finisher) guardCorrelated(blk *block) {
 	// A hash table that was filled by another hash join is not filled anew.
 	if tableCount(f.layouts[blk]) > 2 {
-		f.unhashed = append(f.unhashed, blk)
+		f.hints[blk] += "no_bnl() "
 	}
 	// Over no rows, COUNT(DISTINCT) can still hold its earlier values.
 	for _, call := range blk.aggregates {
@@ -36,12 +36,16 @@ func tableCount(l *layout) (count int) {
 	return count
 }
 
-// hints go after a block's SELECT.
-func (f *finisher) hints(blk *block) string {
-	if slices.Contains(f.unhashed, blk) {
-		return "/*+ no_bnl() */ "
+// guardSubquery is for this: when a semijoin's column is computed in a merged derived table
+// from one that a filter makes constant, MySQL drops the comparison with it.
+func (f *finisher) guardSubquery(q *query) {
+	computes := func(s *source) bool {
+		return s.derived != nil && s.derived.block != nil && f.bySource[s] == nil && !s.derived.block.grouped() &&
+			slices.ContainsFunc(s.derived.block.items, func(it *item) bool { return f.column(it.expr) == nil })
 	}
-	return ""
+	if q.block != nil && slices.ContainsFunc(q.block.sources, computes) {
+		f.hints[q.block] += "no_semijoin() "
+	}
 }
 
 func (f *finisher) guardedCount(call *sqlparser.Count) plan.Template {

@@ -139,8 +139,7 @@ func (f *finisher) combination(call sqlparser.Expr, in *input) plan.Template {
 		return sql("cast(coalesce(sum(%), 0) as signed)", partial(n, exprType{}))
 	case *sqlparser.Avg:
 		quotient := "(sum(%) / sum(%))"
-		// With GROUP BY, MySQL mostly keeps the average in a temporary table, and reads it from there as a decimal.
-		if f.readings[call] == asDouble && len(in.block.groupBy) == 0 {
+		if f.readings[call] == asDouble && !groupsInTable(in.block) {
 			quotient = "(cast(sum(%) as double) / sum(%))"
 		}
 		return sql(quotient, partial(&sqlparser.Sum{Arg: n.Arg}, exprType{}), partial(&sqlparser.Count{Args: n.GetArgs()}, exprType{}))

@@ -9,6 +9,9 @@ import (
 
 func (g *generator) aggregate(d *dice, s scope, k *kind) column {
 	form := oneOf(d, slices.Concat(k.aggregates, extremes)...)
+	if g.respell && strings.HasPrefix(form, "count(distinct") { // Over no rows, MySQL may count those of the outer row before.
+		form = "if(count(*) = 0, 0, " + form + ")"
+	}
 	return column{sql: g.fill(d, s.local(), k, form), kind: k, loose: k.ambiguous && slices.Contains(extremes, form)}
 }
 

@@ -150,7 +150,7 @@ func (c *Conn) applySettings() {
 	}
 	c.applied = to
 	command := c.stream.BeginCommand(mysql.COM_QUERY)
-	if strings.Contains(c.version, "MariaDB") {
+	if c.IsMariaDB() {
 		command = appendChange(command, from.forMariaDB(), to.forMariaDB())
 	} else {
 		command = appendChange(command, from, to)
@@ -292,3 +292,6 @@ func (c *Conn) Close() {
 	c.err = fmt.Errorf("%w to %s: closed", ErrLost, c.target)
 	_ = c.socket.Close() // Nothing is left to lose.
 }
+
+// IsMariaDB tells whether the server is MariaDB.
+func (c *Conn) IsMariaDB() bool { return strings.Contains(c.version, "MariaDB") }

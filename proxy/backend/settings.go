@@ -65,9 +65,8 @@ func (s *Settings) WithFoundRows() *Settings {
 	return &next
 }
 
-// forMariaDB renames what MariaDB 10 knows by other names.
+// forMariaDB renames the two variables that MariaDB 10 knows only as tx_isolation and tx_read_only.
 func (s *Settings) forMariaDB() *Settings {
-	s = s.With("optimizer_switch", strings.Replace(s.Literal("optimizer_switch"), "derived_condition_pushdown", "condition_pushdown_for_derived", 1))
 	for _, name := range []string{"isolation", "read_only"} {
 		if literal := s.Literal("transaction_" + name); literal != "" {
 			s = s.With("transaction_"+name, "").With("tx_"+name, literal)

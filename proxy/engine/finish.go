@@ -14,9 +14,11 @@ import (
 	"github.com/switchyard-sql/switchyard/vschema"
 )
 
-// finishingSwitches turn off what gains little on reduced inputs and has faults in MySQL 8.4. Pushing a condition with parameters
-// into a union can crash the server, and one pushed into an index takes its row for NULLs after an aggregate of no rows.
-const finishingSwitches = "'default,derived_condition_pushdown=off,index_condition_pushdown=off'"
+// finishingSwitches turn off what gains little on reduced inputs and has faults in MySQL 8.4:
+//   - pushing a condition with parameters into a union can crash the server;
+//   - a condition pushed into an index meets a row of NULLs after an aggregate of no rows;
+//   - weeding out a semijoin's duplicates misses some under an outer join.
+const finishingSwitches = "'default,derived_condition_pushdown=off,index_condition_pushdown=off,duplicateweedout=off'"
 
 // openFinish reads all inputs, on the transaction's connections if there is
 // one. Only then does it take a connection of its own, outside any transaction,
@@ -136,7 +138,9 @@ func (x *execution) ship(finish *plan.Finish, tables []*shipment) (*backend.Conn
 	}
 	x.adjust(conn)
 	final := conn.Settings().With("max_heap_table_size", fmt.Sprint(4*largestInMemory))
-	final = final.With("optimizer_switch", finishingSwitches)
+	if !conn.IsMariaDB() {
+		final = final.With("optimizer_switch", finishingSwitches)
+	}
 	if modes := strings.Split(x.session.Variable("sql_mode"), ","); finish.Relaxed {
 		// ANSI would bring it back; the modes that it stands for are listed too.
 		modes = slices.DeleteFunc(modes, func(mode string) bool { return mode == "ONLY_FULL_GROUP_BY" || mode == "ANSI" })

@@ -35,3 +35,5 @@ select cast(avg(id) as signed), avg(id) | 0, repeat('a', avg(id)), date '2020-01
 select id div 2, cast(avg(id) as signed) from customer where id < 12 group by 1;
 select round(avg(balance), 7), concat(avg(balance)), json_array(avg(balance)), sec_to_time(avg(id % 7)), cast(avg(balance) as decimal(30, 15)) from customer;
 select count(*) from customer where id in (1, 2, 4) having avg(id) = 7 / 3e0;
+select pow(avg(balance), 2), count(distinct tier) from customer group by country;
+select pow(avg(balance), 2) from customer group by country;
