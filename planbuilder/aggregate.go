@@ -41,7 +41,7 @@ func (b *builder) planAggregate(q *query) plan.Node {
 		}
 		aggregate.Functions = append(aggregate.Functions, function)
 	}
-	text := s.selection(blk, "", s.hidden).Join(listed(" order by ", ", ", s.orderBy))
+	text := s.selection(blk, "", s.hidden).Join(orderClause(blk, s.orderBy))
 	if len(aggregate.Keys) > 0 {
 		text = text.Join(s.shardLimit(blk)) // the first groups of all are among each shard's first
 	}
@@ -52,7 +52,8 @@ func (b *builder) planAggregate(q *query) plan.Node {
 // groupOrder returns the group keys, those of ORDER BY first. It fails if the order needs anything else.
 func (b *builder) groupOrder(blk *block) ([]key, bool) {
 	if len(blk.groupBy) == 0 {
-		return nil, true
+		// An aggregate in ORDER BY alone is an error, which MySQL must see.
+		return nil, slices.ContainsFunc(blk.items, func(it *item) bool { return containsCall(it.expr) })
 	}
 	order, rest := slices.Clone(blk.orderBy), slices.Clone(blk.groupBy)
 	for _, k := range blk.orderBy {

@@ -154,17 +154,22 @@ func (b *builder) around(q *query) *block {
 	blk := &block{syntax: emptySelect(), wrapper: true}
 	s := b.derivedSource("_all", q)
 	s.block = blk
-	if first := q.first().block; first != nil {
-		for i, c := range s.columns {
-			c.sqlName = internalName(i) // the names need not be unique
-			first.items[i].alias = c.sqlName
-		}
-	}
+	s.numberColumns()
 	blk.sources, blk.from = sourceSet{s}, &join{entries: []*entry{{source: s}}}
 	for _, c := range s.columns {
 		blk.items = append(blk.items, b.itemOf(c))
 	}
 	return blk
+}
+
+// numberColumns is for a derived table that the client did not write, whose columns' names need not be unique.
+func (s *source) numberColumns() {
+	if first := s.derived.first().block; first != nil {
+		for i, c := range s.columns {
+			c.sqlName = internalName(i)
+			first.items[i].alias = c.sqlName
+		}
+	}
 }
 
 func internalName(index int) string { return "_c" + strconv.Itoa(index+1) }
@@ -211,66 +216,6 @@ func (b *builder) bindSelect(sel *sqlparser.Select, outer *scope) (*block, error
 		only[0].derived.block.orderMatters = len(blk.orderBy) == 0 && len(blk.groupBy) == 0 && !blk.distinct
 	}
 	return blk, nil
-}
-
-func (b *builder) bindItems(sel *sqlparser.Select, s *scope) error {
-	for i, node := range sel.SelectExprs.Exprs {
-		switch n := node.(type) {
-		case *sqlparser.StarExpr:
-			columns, err := s.star(n.TableName)
-			if err != nil {
-				return err
-			}
-			for _, c := range columns {
-				s.block.items = append(s.block.items, b.itemOf(c))
-			}
-		case *sqlparser.AliasedExpr:
-			it, err := b.bindItem(sel, i, n, s)
-			if err != nil {
-				return err
-			}
-			s.block.items = append(s.block.items, it)
-		default:
-			return errors.New("NEXT VALUES inside a query")
-		}
-	}
-	return nil
-}
-
-func (b *builder) bindItem(sel *sqlparser.Select, index int, node *sqlparser.AliasedExpr, s *scope) (*item, error) {
-	expr, err := bindNode(b, node.Expr, s)
-	if err != nil {
-		return nil, err
-	}
-	it := &item{expr: expr}
-	name, isName := expr.(*sqlparser.ColName)
-	switch {
-	case node.As.NotEmpty():
-		it.name = b.aliasText(node.As.String())
-		it.alias = it.name
-	case isName && b.columns[name] != nil && b.columns[name].source.table.isSystem():
-		it.name = b.columns[name].name // as from any view
-	case isName:
-		it.name = name.Name.String()
-	default:
-		text, err := b.tree.ItemText(sel, index)
-		it.label = plan.Template{{Kind: plan.NamePart, Parts: text}}
-		return it, err
-	}
-	it.label = plan.Text(syntax.Name(it.name))
-	if it.name == "" {
-		it.label = plan.Text("``")
-	}
-	return it, nil
-}
-
-// aliasText reads an alias, which may have been written as a string.
-func (b *builder) aliasText(alias string) string {
-	literal, ok := b.tree.StandIn(alias)
-	if !ok {
-		return alias
-	}
-	return string(lexer.Unquote(nil, []byte(b.pin(literal)), b.Bindings.Statement.Mode))
 }
 
 // pin returns a literal's text, and makes the plan serve only statements that spell it so.

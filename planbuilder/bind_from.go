@@ -117,6 +117,8 @@ func (b *builder) bindJoin(node *sqlparser.JoinTableExpr, s *scope) (*relation, 
 
 	joined := &relation{join: left.join, visible: operands.visible}
 	switch common := commonNames(node, left, right); {
+	case isNatural(node) && len(columnsNamed(operands.visible, "")) > 0:
+		err = errNamedByLiterals
 	case len(common) > 0:
 		joined.visible, err = b.bindUsing(common, left, right)
 	case node.Condition != nil && node.Condition.On != nil:
@@ -141,16 +143,16 @@ func commonNames(node *sqlparser.JoinTableExpr, left, right *relation) []string 
 			names = append(names, name.String())
 		}
 	}
-	switch node.Join {
-	case sqlparser.NaturalJoinType, sqlparser.NaturalLeftJoinType, sqlparser.NaturalRightJoinType:
-		for _, c := range left.visible {
-			if len(columnsNamed(right.visible, c.name)) > 0 {
-				names = append(names, c.name)
-			}
+	for _, c := range left.visible {
+		if isNatural(node) && len(columnsNamed(right.visible, c.name)) > 0 {
+			names = append(names, c.name)
 		}
-	default:
 	}
 	return names
+}
+
+func isNatural(node *sqlparser.JoinTableExpr) bool {
+	return node.Join == sqlparser.NaturalJoinType || node.Join == sqlparser.NaturalLeftJoinType || node.Join == sqlparser.NaturalRightJoinType
 }
 
 // bindUsing equates the common columns. They come first in *, once, from the preserved side.

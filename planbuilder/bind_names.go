@@ -68,6 +68,9 @@ func (b *builder) bindName(name *sqlparser.ColName, innermost *scope) error {
 				return b.bindToItem(name, s.block.items[position-1], s, innermost)
 			}
 		}
+		if c == nil && slices.ContainsFunc(s.visible, func(c *column) bool { return b.literalsSpell(c, name.Name.String()) }) {
+			return errNamedByLiterals
+		}
 		if c != nil || err != nil {
 			b.columns[name] = c
 			return err

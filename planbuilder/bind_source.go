@@ -1,6 +1,7 @@
 package planbuilder
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -18,48 +19,16 @@ import (
 // maxSources bounds what CTEs and views that mention each other can expand to.
 const maxSources = 10_000
 
-// cte is a common table expression. Each mention binds it anew, as a derived table.
-type cte struct {
-	syntax    *sqlparser.CommonTableExpr
-	recursive bool
-	// scope is what its body sees.
-	scope    *scope
-	mentions int
-	// binding is the source whose body is being bound.
-	binding *source
-}
-
-func (s *scope) withCTEs(with *sqlparser.With) *scope {
-	if with == nil {
-		return s
-	}
-	for _, node := range with.CTEs {
-		c := &cte{syntax: node, recursive: with.Recursive, scope: s}
-		s = s.child()
-		if s.ctes = []*cte{c}; with.Recursive {
-			c.scope = s
-		}
-	}
-	return s
-}
-
-func (s *scope) findCTE(ref *syntax.TableRef) *cte {
-	for ; s != nil && ref.Keyspace == ""; s = s.outer {
-		for _, c := range s.ctes {
-			if c.syntax.ID.String() == ref.Name {
-				return c
-			}
-		}
-	}
-	return nil
-}
-
 // newSource gives a source an alias that no other in the statement has, so
 // that an expression means the same wherever the planner moves it.
 func (b *builder) newSource(name string) *source {
 	alias := name
-	for b.aliasUses[strings.ToLower(alias)]++; b.aliasUses[strings.ToLower(alias)] > 1; b.aliasUses[strings.ToLower(alias)]++ {
-		alias = name + "_" + strconv.Itoa(b.aliasUses[strings.ToLower(alias)])
+	for {
+		folded := strings.ToLower(alias)
+		if b.aliasUses[folded]++; b.aliasUses[folded] == 1 {
+			break
+		}
+		alias = name + "_" + strconv.Itoa(b.aliasUses[folded])
 	}
 	s := &source{name: name, alias: alias}
 	b.sources = append(b.sources, s)
@@ -85,6 +54,9 @@ func (b *builder) bindSource(node *sqlparser.AliasedTableExpr, s *scope) (one *s
 		}
 		if one, err = b.bindDerived(alias, derived.Select, node.Columns, visible); err == nil {
 			one.lateral = derived.Lateral
+			if alias == syntax.LimitedAlias {
+				one.numberColumns()
+			}
 		}
 		return one, err
 	}
@@ -93,10 +65,8 @@ func (b *builder) bindSource(node *sqlparser.AliasedTableExpr, s *scope) (one *s
 	if ref == nil {
 		return nil, err
 	}
-	if alias == "" {
-		alias = ref.Name
-	}
-	if c := s.findCTE(ref); c != nil {
+	alias = cmp.Or(alias, ref.Name)
+	if c := s.findCTE(ref.Name); c != nil && ref.Keyspace == "" {
 		return b.bindCTE(alias, c)
 	}
 	m, err := b.mention(ref, s.view)
@@ -109,6 +79,7 @@ func (b *builder) bindSource(node *sqlparser.AliasedTableExpr, s *scope) (one *s
 	if m.schema == nil {
 		return nil, fmt.Errorf("the columns of %s are not known", ref.Name)
 	}
+	b.rewritten = b.rewritten || m.hiddenBy(s.hasCTE)
 	one = b.newSource(alias)
 	one.table, one.syntax, one.keyspace = m, node, m.keyspace
 	for _, declared := range m.schema.Columns {
@@ -143,7 +114,7 @@ func (b *builder) describeDerived(one *source, q *query) {
 		}
 		it := first.items[i]
 		if c.name, c.sqlName, c.label = it.name, it.name, it.label; it.name == "" {
-			c.sqlName, it.alias = internalName(i), internalName(i)
+			c.name, c.sqlName, it.alias = b.fixedName(it), internalName(i), internalName(i)
 		}
 	}
 }
@@ -158,75 +129,6 @@ func (s *source) rename(names sqlparser.Columns) error {
 		c.name, c.sqlName, c.label = name.String(), name.String(), plan.Text(syntax.Name(name.String()))
 	}
 	return nil
-}
-
-func (b *builder) bindCTE(alias string, c *cte) (*source, error) {
-	if c.binding != nil {
-		return b.bindSelfReference(alias, c.binding)
-	}
-	one := b.newSource(alias)
-	c.mentions++
-	b.repeats = b.repeats || c.mentions > 1
-	body := c.syntax.Subquery
-	if union, ok := body.(*sqlparser.Union); ok && c.recursive {
-		c.binding = one
-		defer func() { c.binding = nil }()
-		// The first operand gives the columns that the others read.
-		if err := b.describeAnchor(one, union, c); err != nil {
-			return nil, err
-		}
-	} else if c.recursive {
-		c.binding = one // with no columns, so that reading it fails
-		defer func() { c.binding = nil }()
-	}
-	q, err := b.bindQuery(body, c.scope)
-	if err != nil {
-		return nil, err
-	}
-	if one.recursion != "" && q.set == nil {
-		b.unprintable = true // its LIMIT ends the recursion only where it is written
-	}
-	b.describeDerived(one, q)
-	if one.sources = one.sources.without(sourceSet{one}); q.volatile && len(one.sources) == 0 {
-		one.once, one.stateful = c, true
-	}
-	if one.recursion != "" {
-		for _, col := range one.columns {
-			col.typ = exprType{nullable: true}
-		}
-	}
-	return one, one.rename(c.syntax.Columns)
-}
-
-func (b *builder) describeAnchor(one *source, union *sqlparser.Union, c *cte) error {
-	anchor := union.Left
-	for inner, ok := anchor.(*sqlparser.Union); ok; inner, ok = anchor.(*sqlparser.Union) {
-		anchor = inner.Left
-	}
-	known := len(b.sources)
-	q, err := b.bindQuery(anchor, c.scope.withCTEs(union.With))
-	if err != nil {
-		return err
-	}
-	b.sources = b.sources[:known]
-	b.describeDerived(one, q)
-	return one.rename(c.syntax.Columns)
-}
-
-// bindSelfReference binds a recursive CTE's read of itself. That it reads the
-// CTE's own source keeps any query around it from being sent off alone.
-func (b *builder) bindSelfReference(alias string, of *source) (*source, error) {
-	if len(of.columns) == 0 {
-		return nil, errors.New("a recursive CTE with no anchor")
-	}
-	of.recursion = "_" + of.alias + "_so_far"
-	one := b.newSource(alias)
-	one.recursion, one.sources = of.recursion, sourceSet{of}
-	for _, c := range of.columns {
-		self := one.addColumn(c.name, exprType{nullable: true})
-		self.sqlName, self.label = c.sqlName, c.label
-	}
-	return one, nil
 }
 
 func (b *builder) bindView(alias string, m *mention, s *scope) (*source, error) {

@@ -35,6 +35,13 @@ func (m *mention) isSystem() bool { return m != nil && len(m.targets) == 0 }
 
 func (m *mention) home() *vschema.Table { return m.targets[0] }
 
+// hiddenBy reports whether a shard would take the table for a CTE, once the client's text has a target's bare name for it.
+func (m *mention) hiddenBy(isCTE func(name string) bool) bool {
+	return slices.ContainsFunc(m.targets, func(target *vschema.Table) bool {
+		return isCTE(target.Name) && (target.Name != m.ref.Name || m.ref.Keyspace != "")
+	})
+}
+
 func (b *builder) isSystem(ref *syntax.TableRef) bool {
 	return strings.EqualFold(cmp.Or(ref.Keyspace, b.Keyspace), systemSchema)
 }
@@ -130,6 +137,16 @@ func (b *builder) checkFunctions() error {
 		}
 		if qualifier != b.Keyspace {
 			return unsupported("calling a function of keyspace %s from another; USE %[1]s first", qualifier)
+		}
+	}
+	return nil
+}
+
+// checkQualifiers keeps a statement whose names are not bound from reaching past the keyspaces.
+func (b *builder) checkQualifiers() error {
+	for name, qualifies := range b.outline.Names {
+		if qualifies && b.isPhysicalDatabase(name) && !b.outline.HasUnqualifiedName(name) {
+			return mysql.NewDefaultError(mysql.ER_BAD_DB_ERROR, name)
 		}
 	}
 	return nil

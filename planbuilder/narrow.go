@@ -92,7 +92,8 @@ func (b *builder) readsOneRow(q *query, o *routeOption) bool {
 		}
 		equated = append(equated, filter.column.name)
 	}
-	plainRead := len(b.outline.Effects.Assigns) == 0 && !b.outline.Effects.CountsRows && blk.having == nil && !blk.grouped() && !slices.ContainsFunc(blk.orderBy, func(k key) bool { return b.column(k.expr) == nil })
+	plainRead := len(b.outline.Effects.Assigns) == 0 && !b.outline.Effects.CountsRows && blk.having == nil && !blk.grouped() &&
+		!slices.ContainsFunc(blk.orderBy, func(k key) bool { return b.column(k.expr) == nil })
 	return plainRead && blk.sources[0].table != nil && hasUniqueKey(o.choices[0].table.Schema, equated)
 }
 

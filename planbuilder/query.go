@@ -146,7 +146,7 @@ type source struct {
 // column is a column of a source.
 type column struct {
 	source *source
-	// name is what the query calls it, and sqlName what we print.
+	// name is what the query calls it, or empty if that depends on literals; sqlName is what we print.
 	name, sqlName string
 	label         plan.Template
 	typ           exprType

@@ -3,11 +3,9 @@ package planbuilder
 import (
 	"errors"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
-	"vitess.io/vitess/go/vt/sqlparser"
 
 	"github.com/switchyard-sql/switchyard/planbuilder/plan"
 	"github.com/switchyard-sql/switchyard/planbuilder/syntax"
@@ -32,7 +30,7 @@ func (b *builder) planUnread(cause error) (plan.Node, error) {
 		return b.relayed(route), b.noteUnreadWrites(mentions)
 	}
 	for _, m := range mentions {
-		if m != nil && !m.isSystem() && m.schema == nil && m.home().View == nil {
+		if !m.isSystem() && m.schema == nil && m.home().View == nil {
 			b.plan.Reads = append(b.plan.Reads, m.home()) // so that the engine looks for it on the shards again
 			return &plan.Refusal{Err: mysql.NewDefaultError(mysql.ER_NO_SUCH_TABLE, m.keyspace, m.ref.Name)}, nil
 		}
@@ -50,10 +48,8 @@ func (b *builder) planUnread(cause error) (plan.Node, error) {
 
 // outlinedTables resolves every table name in the text.
 func (b *builder) outlinedTables() ([]*mention, error) {
-	for name, qualifies := range b.outline.Names {
-		if qualifies && b.isPhysicalDatabase(name) && !b.outline.HasUnqualifiedName(name) {
-			return nil, mysql.NewDefaultError(mysql.ER_BAD_DB_ERROR, name)
-		}
+	if err := b.checkQualifiers(); err != nil {
+		return nil, err
 	}
 	var mentions []*mention
 	for _, ref := range b.outline.Tables {
@@ -85,7 +81,8 @@ func homeNames(mentions []*mention) map[*syntax.TableRef]string {
 func (b *builder) relayToOneShard(mentions []*mention) *plan.Route {
 	route := &plan.Route{Routing: b.anyShard(), Renames: map[string]string{}}
 	for i, m := range mentions {
-		if m.isSystem() || m.inlined != nil || len(m.home().Shards()) > 1 || i > 0 && m.home().Shards()[0] != route.Shard {
+		if m.isSystem() || m.inlined != nil || m.hiddenBy(b.outline.DefinesCTE) ||
+			len(m.home().Shards()) > 1 || i > 0 && m.home().Shards()[0] != route.Shard {
 			return nil
 		}
 		route.Routing, route.Renames[m.home().Name] = routingOf(m.home()), m.ref.Name
@@ -99,13 +96,14 @@ func (b *builder) relayToOneShard(mentions []*mention) *plan.Route {
 
 // noteUnreadWrites takes a write that was not understood to write all its tables.
 func (b *builder) noteUnreadWrites(mentions []*mention) error {
+	if !b.outline.Writes {
+		return nil
+	}
 	for _, m := range mentions {
-		if b.outline.Writes {
-			if m.home().AutoIncrement != nil && b.Bindings.Statement.Verb != "delete" {
-				return unsupported("this spelling of a write to %s, whose ids come from a sequence", m.ref.Name)
-			}
-			b.noteWrite(m)
+		if m.home().AutoIncrement != nil && b.Bindings.Statement.Verb != "delete" {
+			return unsupported("this spelling of a write to %s, whose ids come from a sequence", m.ref.Name)
 		}
+		b.noteWrite(m)
 	}
 	return nil
 }
@@ -142,143 +140,14 @@ func (b *builder) finishOnWholeTables(mentions []*mention) (plan.Node, error) {
 	return finish, nil
 }
 
-// shadowOf returns the client's text over an empty temporary table for each mention.
-func (b *builder) shadowOf(mentions []*mention, wanted func(*vschema.Column) bool) (*plan.Finish, error) {
-	finish := &plan.Finish{Keyspace: b.anyShard().Keyspace}
-	physical := map[*syntax.TableRef]string{}
-	for i, m := range mentions {
-		if m.schema == nil {
-			return nil, mysql.NewDefaultError(mysql.ER_NO_SUCH_TABLE, m.home().Keyspace.Name, m.ref.Name)
-		}
-		finish.Inputs = append(finish.Inputs, shadowInput(i, m.schema, wanted))
-		physical[m.ref] = finish.Inputs[i].Table
-	}
-	finish.Query = b.outline.RewriteForShadows(physical)
-	return finish, nil
-}
-
-func shadowInput(index int, schema *vschema.TableSchema, wanted func(*vschema.Column) bool) *plan.Input {
-	input := &plan.Input{Table: vschema.InternalPrefix + "input_" + strconv.Itoa(index+1), Verbatim: true}
-	for _, c := range schema.Columns {
-		if wanted(c) {
-			input.Columns = append(input.Columns, plan.InputColumn{Name: c.Name, Declared: c})
-		}
-	}
-	for _, k := range schema.Keys {
-		cells := mapped(k.Columns, func(name string) int {
-			return slices.IndexFunc(input.Columns, func(c plan.InputColumn) bool { return strings.EqualFold(c.Name, name) })
-		})
-		if k.Unique && !k.Partial && !slices.Contains(cells, -1) {
-			input.Unique = append(input.Unique, cells)
-		}
-	}
-	return input
-}
-
-// Shadow plans a stand-in for a statement, to be prepared but never run. It
-// shows MySQL the statement as a whole, for its errors and its result's columns.
-func Shadow(request Request) (*plan.Plan, error) {
-	b, err := newBuilder(request)
-	if err != nil {
-		return nil, err
-	}
-	b.plan.Root, err = b.planShadow()
-	return b.finished(), err
-}
-
-func (b *builder) planShadow() (plan.Node, error) {
-	if b.Shard != "" && !slices.ContainsFunc(b.outline.Tables, b.isSystem) {
-		return b.planForShard()
-	}
-	q := b.boundSelect()
-	if statement, ok := b.tree.Statement.(sqlparser.TableStatement); ok {
-		if next, isNext := nextValues(statement); isNext {
-			return b.planNextValues(next)
-		}
-	}
-	if q == nil {
-		mentions, err := b.outlinedTables()
-		if err != nil {
-			return nil, err
-		}
-		return b.shadowOfText(mentions)
-	}
-	tables := slices.DeleteFunc(slices.Clone(b.sources), func(s *source) bool { return s.table == nil })
-	mentions := mapped(tables, func(s *source) *mention { return s.table })
-	if !b.rewritten && (!b.repeats || inOneKeyspace(mentions)) {
-		return b.shadowOfText(mentions)
-	}
-	// A temporary table can be named only once in a statement, so each source gets its own.
-	finish := &plan.Finish{Keyspace: b.anyShard().Keyspace}
-	for i, m := range mentions {
-		finish.Inputs = append(finish.Inputs, shadowInput(i, m.schema, anyColumn))
-	}
-	e := emitter{builder: b, shadow: true, tableName: func(s *source) string { return finish.Inputs[slices.Index(tables, s)].Table }}
-	finish.Query = e.query(q)
-	return finish, nil
-}
-
-func anyColumn(*vschema.Column) bool { return true }
-
-// boundSelect returns nil for anything but a SELECT that binds.
-func (b *builder) boundSelect() *query {
-	var err error
-	if b.tree, err = b.outline.Parse(); err != nil {
-		return nil
-	}
-	statement, ok := b.tree.Statement.(sqlparser.TableStatement)
-	if !ok {
-		return nil
-	}
-	q, err := b.bindQuery(statement, &scope{})
-	if err != nil {
-		return nil
-	}
-	if first := q.first().block; first != nil {
-		first.outermost = true
-	}
-	return q
-}
-
-func inOneKeyspace(mentions []*mention) bool {
-	return !slices.ContainsFunc(mentions, func(m *mention) bool {
-		return m.isSystem() || m.home().View != nil && m.home().View.Stored || m.home().Keyspace != mentions[0].home().Keyspace ||
-			m.home().Shards()[0] != m.home().Keyspace.Shards[0]
-	})
-}
-
-// shadowOfText needs no temporary tables where one shard has all the real ones.
-func (b *builder) shadowOfText(mentions []*mention) (plan.Node, error) {
-	for _, m := range mentions {
-		if !m.isSystem() {
-			b.noteRead(m, m.home())
-		}
-	}
-	if route := b.relayToOneShard(mentions); route != nil {
-		return route, nil
-	}
-	if inOneKeyspace(mentions) {
-		route := &plan.Route{Routing: routingOf(mentions[0].home()), Query: b.outline.Rewrite(homeNames(mentions)), Renames: map[string]string{}}
-		for _, m := range mentions {
-			if route.Renames[m.home().Name] = m.ref.Name; len(m.home().Shards()) == 1 {
-				route.Routing = routingOf(m.home())
-			}
-		}
-		return route, nil
-	}
-	return b.shadowOf(mentions, anyColumn)
-}
-
 // planForShard relays a statement to the one shard that the connection is aimed at.
 func (b *builder) planForShard() (plan.Node, error) {
 	keyspace := b.Router.VSchema.Keyspaces[b.Keyspace]
 	if keyspace == nil || keyspace.Shard(b.Shard) == nil {
 		return nil, mysql.NewDefaultError(mysql.ER_BAD_DB_ERROR, b.Keyspace+":"+b.Shard)
 	}
-	for name, qualifies := range b.outline.Names {
-		if qualifies && b.isPhysicalDatabase(name) && !b.outline.HasUnqualifiedName(name) {
-			return nil, mysql.NewDefaultError(mysql.ER_BAD_DB_ERROR, name)
-		}
+	if err := b.checkQualifiers(); err != nil {
+		return nil, err
 	}
 	for _, ref := range b.outline.Tables {
 		switch table := keyspace.Tables[ref.Name]; {

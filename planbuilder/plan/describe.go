@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 )
@@ -44,7 +45,7 @@ func (d *Describer) Describe(p *Plan) *Description {
 	if len(p.Scalars) == 0 {
 		return d.node(p.Root)
 	}
-	return d.inProxy("Subqueries", "the results of the first inputs go into the last", append(p.Scalars[:len(p.Scalars):len(p.Scalars)], p.Root)...)
+	return d.inProxy("Subqueries", "the results of the first inputs go into the last", append(slices.Clip(p.Scalars), p.Root)...)
 }
 
 func (d *Describer) node(n Node) *Description {
@@ -85,15 +86,12 @@ func cellList(keys []SortKey) string {
 }
 
 func (m *Merge) describe(d *Describer) *Description {
-	description := d.inProxy("Merge", "")
+	description := d.inProxy("Merge", "", inputsOf(m)...)
 	if len(m.Keys) > 0 {
 		description.Detail = "by column " + cellList(m.Keys)
 	}
 	if m.Distinct {
 		description.Detail += ", without duplicates"
-	}
-	for _, input := range m.Inputs {
-		description.Inputs = append(description.Inputs, d.node(input))
 	}
 	return description
 }

@@ -1,10 +1,6 @@
 package plan
 
-import (
-	"slices"
-
-	"github.com/switchyard-sql/switchyard/vschema"
-)
+import "slices"
 
 // NoteScatters fills in Scatters, once the plan's nodes are final.
 func (p *Plan) NoteScatters() {
@@ -14,8 +10,8 @@ func (p *Plan) NoteScatters() {
 }
 
 func (p *Plan) noteScatters(node Node) {
-	if route, ok := node.(*Route); ok && route.Kind == Scatter && !route.ByKeys && route.Shard == nil && len(route.Keyspace.Shards) > 1 {
-		p.Scatters = appendNew(p.Scatters, route.Keyspace)
+	if route, ok := node.(*Route); ok && route.scatters() && !slices.Contains(p.Scatters, route.Keyspace) {
+		p.Scatters = append(p.Scatters, route.Keyspace)
 	}
 	if write, ok := node.(*Write); ok && write.Everywhere { // No filter could spare a shard.
 		return
@@ -25,11 +21,8 @@ func (p *Plan) noteScatters(node Node) {
 	}
 }
 
-func appendNew(keyspaces []*vschema.Keyspace, keyspace *vschema.Keyspace) []*vschema.Keyspace {
-	if slices.Contains(keyspaces, keyspace) {
-		return keyspaces
-	}
-	return append(keyspaces, keyspace)
+func (r *Routing) scatters() bool {
+	return r.Kind == Scatter && !r.ByKeys && r.Shard == nil && len(r.Keyspace.Shards) > 1
 }
 
 func inputsOf(node Node) (inputs []Node) {

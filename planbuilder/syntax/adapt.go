@@ -10,6 +10,9 @@ import (
 // concatMarker stands for || under PIPES_AS_CONCAT. ^ is the parser's operator that binds as tightly.
 const concatMarker = "^ switchyard_concat() ^"
 
+// LimitedAlias names the derived table that stands for a parenthesized query with an ORDER BY or LIMIT of its own.
+const LimitedAlias = "_limited"
+
 // adapter writes a statement as the Vitess parser can read it. Literals, table
 // names and SELECTs become numbered stand-ins, which lead from the tree back to the text.
 type adapter struct {
@@ -21,6 +24,8 @@ type adapter struct {
 	tables        map[int]*TableRef
 	// lossy says that the adapted text routes like the statement but does not mean the same.
 	lossy bool
+	// With both || and ^, the tree cannot tell which comes first.
+	concatenates, xors bool
 }
 
 func (a *adapter) adapt() string {
@@ -39,12 +44,13 @@ func (a *adapter) adapt() string {
 		a.sql.WriteString(a.before[i] + text + a.after[i])
 		i = next
 	}
+	a.lossy = a.lossy || a.concatenates && a.xors
 	return a.sql.String()
 }
 
 // keepInnerLimit turns "(select ... limit 2) limit 5" into a derived table, or the parser would drop the inner clauses.
 func (a *adapter) keepInnerLimit(open int) {
-	if !a.is(open+1, "select", "with", "table", "(") || open > 0 && !a.is(open-1, "(") {
+	if !a.is(open+1, "select", "with", "table", "(") || !a.startsQuery(open) {
 		return
 	}
 	closing := a.closing(open)
@@ -53,7 +59,7 @@ func (a *adapter) keepInnerLimit(open int) {
 	}
 	for i := open + 1; i < closing; i++ {
 		if a.is(i, "order", "limit") {
-			a.before[open], a.after[closing] = "select * from ", " as _limited"
+			a.before[open], a.after[closing] = "select * from ", " as "+LimitedAlias
 			return
 		}
 	}
@@ -105,7 +111,9 @@ func (a *adapter) keyword(i int) (text string, next int) {
 	text, next = string(t.Text), i+1
 	switch {
 	case t.Is("||") && mode&lexer.PipesAsConcat != 0:
-		text = concatMarker
+		text, a.concatenates = concatMarker, true
+	case t.Is("^"):
+		a.xors = true
 	case t.IsAny("except", "intersect"):
 		text = "union"
 	case t.Is("distinctrow"):

@@ -31,7 +31,6 @@ type clauseWalker struct {
 	at          int
 	frames      []frame
 	expectTable bool
-	ctes        []string
 	// pending is the set operator that waits for its next SELECT.
 	pending block
 }
@@ -121,19 +120,7 @@ func (w *clauseWalker) setOperator(i int) {
 
 // endsQueryGroup reports whether token i closes a parenthesized operand of a set operator.
 func (w *clauseWalker) endsQueryGroup(i int) bool {
-	if !w.is(i, ")") {
-		return false
-	}
-	for depth := 0; i >= 0; i-- {
-		if w.is(i, ")") {
-			depth++
-		} else if w.is(i, "(") {
-			if depth--; depth == 0 {
-				return i == 0 || w.is(i-1, "(", ")")
-			}
-		}
-	}
-	return false
+	return w.is(i, ")") && w.startsQuery(w.opening(i))
 }
 
 func (w *clauseWalker) startTables(role Role) {
@@ -173,7 +160,6 @@ func (w *clauseWalker) withinClause(i int) {
 	case w.is(i, clauseStarts...):
 		w.endItem(i)
 		f.clause = inOtherClause
-		w.Limited = w.Limited || w.is(i, "limit") && (f.block == nil || !f.block.nested)
 	case f.clause != inTables:
 	case w.is(i, "join", "straight_join"):
 		w.expectTable = true

@@ -76,6 +76,7 @@ type Outline struct {
 	// tokens leaves out comments and hints; all has them.
 	tokens, all []token
 	blocks      map[int]*block
+	ctes        []string
 	// onDuplicate is the token that starts ON DUPLICATE KEY UPDATE, or 0.
 	onDuplicate int
 }
@@ -95,8 +96,9 @@ func NewOutline(stmt *lexer.Statement, owns func(variable string) bool) (*Outlin
 		w.step()
 	}
 	w.endItem(len(o.tokens))
+	o.Limited = o.hasLimit(0)
 	for _, ref := range o.Tables {
-		ref.MaybeCTE = ref.Keyspace == "" && ref.Role != DeleteTarget && slices.Contains(w.ctes, ref.Name)
+		ref.MaybeCTE = ref.Keyspace == "" && ref.Role != DeleteTarget && o.DefinesCTE(ref.Name)
 	}
 	return o, nil
 }
@@ -157,6 +159,37 @@ func (o *Outline) closing(open int) int {
 	return len(o.tokens)
 }
 
+// opening returns the token that opens the parenthesis at closing.
+func (o *Outline) opening(closing int) int {
+	depth := 0
+	for i := closing; i >= 0; i-- {
+		if o.is(i, ")") {
+			depth++
+		} else if o.is(i, "(") {
+			if depth--; depth == 0 {
+				return i
+			}
+		}
+	}
+	return -1
+}
+
+// startsQuery reports whether a query that opens at token i is neither a subquery nor a later operand.
+// It may follow its CTEs, or the table and columns of an INSERT.
+func (o *Outline) startsQuery(i int) bool {
+	return i == 0 || o.is(i-1, "(", ")") || o.Writes && len(o.Tables) > 0 && o.Tables[0].aliasAt == i
+}
+
+// hasLimit reports whether the query that starts at token i has a LIMIT for all its rows, if only inside parentheses.
+func (o *Outline) hasLimit(i int) bool {
+	end := o.next(i, "limit", ")")
+	if !o.is(end-1, ")") || o.is(end, "limit") {
+		return o.is(end, "limit")
+	}
+	open := o.opening(end - 1)
+	return open >= i && o.startsQuery(open) && o.hasLimit(open+1)
+}
+
 // Names yields every name and keyword in the statement, and whether a dot follows it.
 func (o *Outline) Names(yield func(name string, qualifies bool) bool) {
 	for i, t := range o.tokens {
@@ -165,6 +198,9 @@ func (o *Outline) Names(yield func(name string, qualifies bool) bool) {
 		}
 	}
 }
+
+// DefinesCTE reports whether some WITH clause of the statement defines the name.
+func (o *Outline) DefinesCTE(name string) bool { return slices.Contains(o.ctes, name) }
 
 // HasUnqualifiedName reports whether the name also stands with no dot after it, as an alias does where it is defined.
 func (o *Outline) HasUnqualifiedName(wanted string) bool {

@@ -68,20 +68,36 @@ func (p *Printer) format(buf *sqlparser.TrackedBuffer, node sqlparser.SQLNode) {
 	p.parent = outer
 }
 
-// needsParentheses covers the places where Vitess ranks operators otherwise than MySQL does.
+// needsParentheses covers the places where Vitess ranks operators otherwise than MySQL does. The tree keeps none of the client's.
 func needsParentheses(parent, child sqlparser.SQLNode) bool {
-	switch parent.(type) {
-	case *sqlparser.ComparisonExpr, *sqlparser.BetweenExpr, *sqlparser.IsExpr, *sqlparser.MemberOfExpr:
+	switch n := parent.(type) {
+	case *sqlparser.ComparisonExpr:
+		// A pattern and its escape cannot even be a sum.
+		isLike := n.Operator == sqlparser.LikeOp || n.Operator == sqlparser.NotLikeOp
+		return isPredicate(child) || isLike && isArithmetic(child)
+	case *sqlparser.BetweenExpr, *sqlparser.IsExpr, *sqlparser.MemberOfExpr:
 		return isPredicate(child)
-	case *sqlparser.BinaryExpr, *sqlparser.UnaryExpr, *sqlparser.IntervalDateExpr, *sqlparser.CollateExpr:
-		switch child.(type) {
-		case *sqlparser.IntervalDateExpr, *sqlparser.UnaryExpr:
-			return true
-		case *sqlparser.BinaryExpr:
-			_, chained := parent.(*sqlparser.BinaryExpr)
-			return !chained
-		}
-		return isPredicate(child)
+	case *sqlparser.BinaryExpr:
+		_, chained := child.(*sqlparser.BinaryExpr)
+		return isPredicate(child) || isArithmetic(child) && !chained
+	case *sqlparser.UnaryExpr, *sqlparser.IntervalDateExpr, *sqlparser.CollateExpr:
+		return isPredicate(child) || isArithmetic(child) || isLogical(child)
+	}
+	return false
+}
+
+func isArithmetic(node sqlparser.SQLNode) bool {
+	switch node.(type) {
+	case *sqlparser.BinaryExpr, *sqlparser.UnaryExpr, *sqlparser.IntervalDateExpr:
+		return true
+	}
+	return false
+}
+
+func isLogical(node sqlparser.SQLNode) bool {
+	switch node.(type) {
+	case *sqlparser.AndExpr, *sqlparser.OrExpr, *sqlparser.XorExpr:
+		return true
 	}
 	return false
 }

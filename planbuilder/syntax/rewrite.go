@@ -11,8 +11,8 @@ import (
 	"github.com/switchyard-sql/switchyard/planbuilder/plan"
 )
 
-// longestInnerName is the longest column name that MySQL takes in a derived table.
-const longestInnerName = 64
+// LongestInnerName is the longest column name that MySQL takes in a derived table.
+const LongestInnerName = 64
 
 // edit replaces the statement's bytes from start to end.
 type edit struct {
@@ -240,7 +240,7 @@ func (o *Outline) nameEdits(edits []edit) []edit {
 			}
 			start, end := o.tokens[item.start].Start, o.tokens[item.end-1].End()
 			first := sort.Search(len(edits), func(i int) bool { return edits[i].start >= start })
-			if first < len(edits) && edits[first].start < end && (!b.nested || end-start <= longestInnerName) {
+			if first < len(edits) && edits[first].start < end && (!b.nested || end-start <= LongestInnerName) {
 				alias := plan.Template{{Text: " as "}, {Kind: plan.NamePart, Parts: o.text(start, end)}}
 				aliases = append(aliases, o.insertAfter(item.end-1, alias))
 			}

@@ -75,8 +75,24 @@ func (t *Tree) parse(o *Outline) (sqlparser.Statement, error) {
 	}
 	a := adapter{Outline: o, tree: t}
 	statement, err := p.ParseStrictDDL(a.adapt())
-	t.Lossy = t.Lossy || a.lossy
-	return statement, err
+	if err != nil {
+		return nil, err
+	}
+	t.Lossy = t.Lossy || a.lossy || continuesLeadingInterval(statement)
+	return statement, nil
+}
+
+// continuesLeadingInterval finds "interval 1 day + d + 1", in which MySQL adds the day last and the parser first.
+func continuesLeadingInterval(statement sqlparser.Statement) (found bool) {
+	sqlparser.Rewrite(statement, func(cursor *sqlparser.Cursor) bool {
+		if sum, ok := cursor.Node().(*sqlparser.IntervalDateExpr); ok && sum.Syntax == sqlparser.IntervalDateExprBinaryAddLeft {
+			comparison, _ := cursor.Parent().(*sqlparser.ComparisonExpr)
+			isLast := comparison != nil && comparison.Right == sum
+			found = found || !isLast && (isArithmetic(cursor.Parent()) || isPredicate(cursor.Parent()))
+		}
+		return !found
+	}, nil)
+	return found
 }
 
 func (t *Tree) addLiteral(o *Outline, tok token) int {

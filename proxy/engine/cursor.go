@@ -71,15 +71,8 @@ func (x *execution) openCalls(route *plan.Route, calls []call) (cursor, error) {
 	if err != nil {
 		return nil, err
 	}
-	rest := slices.Clone(streams[1:])
-	return &chain{header: streams[0].columns(), current: streams[0], more: func() (cursor, error) {
-		if len(rest) == 0 {
-			return nil, nil // the end
-		}
-		s := rest[0]
-		rest = rest[1:]
-		return s, nil
-	}}, nil
+	open := func(s *stream) (cursor, error) { return s, nil }
+	return &chain[*stream]{header: streams[0].columns(), current: streams[0], rest: slices.Clone(streams[1:]), open: open}, nil
 }
 
 func (x *execution) openConcat(concat *plan.Concat) (cursor, error) {
@@ -87,15 +80,7 @@ func (x *execution) openConcat(concat *plan.Concat) (cursor, error) {
 	if err != nil {
 		return nil, err
 	}
-	rest := concat.Inputs[1:]
-	return &chain{header: unionColumns(first.columns()), current: first, more: func() (cursor, error) {
-		if len(rest) == 0 {
-			return nil, nil // the end
-		}
-		node := rest[0]
-		rest = rest[1:]
-		return x.open(node)
-	}}, nil
+	return &chain[plan.Node]{header: unionColumns(first.columns()), current: first, rest: concat.Inputs[1:], open: x.open}, nil
 }
 
 // unionColumns describes the columns of a union, which belong to no table and promise nothing of their values.
@@ -109,23 +94,28 @@ func unionColumns(first []wire.Column) []wire.Column {
 	return columns
 }
 
-// chain passes the rows of one cursor after another.
-type chain struct {
+// chain passes the rows of one input after another, and opens each when its turn comes.
+type chain[Input any] struct {
 	header  []wire.Column
 	current cursor
-	more    func() (cursor, error)
+	rest    []Input
+	open    func(Input) (cursor, error)
 }
 
-func (c *chain) columns() []wire.Column { return c.header }
+func (c *chain[Input]) columns() []wire.Column { return c.header }
 
-func (c *chain) next() (row wire.Row, err error) {
-	for c.current != nil && err == nil {
-		if row, err = c.current.next(); row != nil || err != nil {
+func (c *chain[Input]) next() (wire.Row, error) {
+	for {
+		row, err := c.current.next()
+		if row != nil || err != nil || len(c.rest) == 0 {
 			return row, err
 		}
-		c.current, err = c.more()
+		following, err := c.open(c.rest[0])
+		if err != nil {
+			return nil, err
+		}
+		c.current, c.rest = following, c.rest[1:]
 	}
-	return nil, err
 }
 
 type limit struct {

@@ -154,9 +154,12 @@ func (x *execution) fetchByKeys(route *plan.Route, keys []*keySet, out wire.Sink
 			fills[i] = set.term(route.Filters[i].Column, set.dense())
 		}
 	}
-	batches := []*keySet{nil}
-	if len(keys) > 0 && keys[0].batches() != nil {
+	var batches []*keySet
+	if len(keys) > 0 {
 		batches = keys[0].batches()
+	}
+	if batches == nil {
+		batches = []*keySet{nil} // one query that the first set does not filter
 	}
 	for _, batch := range batches {
 		calls, err := x.callsWithKeys(route, batch, fills)

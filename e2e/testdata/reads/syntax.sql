@@ -72,6 +72,12 @@ select id from orders where total / 3 > (select max(total) / 3.0001 from orders)
 select id from orders where not exists (select 1 from customer where id > 9999) and id < 3;
 select id from customer where id = (select max(customer_id) from orders where total > 899);
 select id from customer where name = (select name from customer order by id limit 1);
+with c as (select id from customer) (select id from c order by id limit 5) order by id desc limit 2;
+(select c.id, m.id from customer c join merchant m on m.id = c.id order by 1 limit 5) order by 1 desc;
+with c as (select 1) (select id from customer where id < 9 union select id from merchant) intersect select 4;
+select id, (id or 0) collate latin1_bin, id like (id + 0), id not like (-id) from customer order by id limit 2;
+select id, interval 1 day + created + 1, (interval 1 day + created) = created from customer order by id limit 2;
+select id from customer where '2023-02-01' > interval 1 day + created order by id limit 2;
 
 -- MySQL's own errors, wherever the query runs.
 select name, count(*) from customer group by country;
@@ -93,3 +99,4 @@ select id from customer c where exists (select 1 from merchant m where m.nope = 
 select id + 9223372036854775807 from customer order by id;
 select * from customer c, merchant m where;
 select x.* from customer c;
+select 1 from customer order by count(*);
