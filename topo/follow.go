@@ -9,6 +9,7 @@ import (
 	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
+	"vitess.io/vitess/go/timer"
 )
 
 // leaseTTL is how long a proxy that died still counts as live, and so holds up an Apply.
@@ -34,7 +35,7 @@ func (s *Store) Follow(ctx context.Context, follower Follower) {
 			m.Log.Warn("cannot follow the topology; will keep trying", "error", err)
 		}
 		m.cutOff = true
-		if !pause(ctx) {
+		if timer.SleepContext(ctx, retryDelay) != nil {
 			return
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
+	"vitess.io/vitess/go/timer"
 )
 
 const (
@@ -63,7 +64,7 @@ func Ask[T any](ctx context.Context, s *Store, topic Topic, wait time.Duration) 
 // Answer replies to every question on a topic until ctx ends. A reply that fails is left out: the asker counts it.
 func Answer[T any](ctx context.Context, s *Store, topic Topic, answer func() T) {
 	dir := s.root + questionsDir + string(topic) + "/"
-	for alive := true; alive; alive = pause(ctx) {
+	for alive := true; alive; alive = timer.SleepContext(ctx, retryDelay) == nil {
 		for changes := range s.client.Watch(clientv3.WithRequireLeader(ctx), dir, clientv3.WithPrefix(), clientv3.WithFilterDelete()) {
 			for _, event := range changes.Events {
 				if reply, err := json.Marshal(answer()); err == nil {

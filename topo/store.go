@@ -160,13 +160,3 @@ func (s *Store) connectionError() error {
 	}
 	return errors.New(status.Convert(err).Message())
 }
-
-// pause waits a moment before a retry, and reports whether ctx is still alive.
-func pause(ctx context.Context) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(retryDelay):
-		return true
-	}
-}

@@ -1,10 +1,10 @@
 package backend
 
 import (
-	"context"
 	"time"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
+	"vitess.io/vitess/go/timer"
 
 	"github.com/switchyard-sql/switchyard/proxy/wire"
 )
@@ -179,7 +179,7 @@ func (l *line) receive(a awaited) (usable bool, statement uint32) {
 // watch fits the depth to the pace, and ends a line that is idle or stalled. That spares the reads a timer each.
 func (l *line) watch() {
 	answered, waitingTicks, emptyTicks := 0, 0, 0
-	for pause(l.server.ctx, lineTick) {
+	for timer.SleepContext(l.server.ctx, lineTick) == nil {
 		l.mu.Lock()
 		progress, busy := l.answered-answered, l.length() > 0
 		answered = l.answered
@@ -222,14 +222,4 @@ func countIf(holds bool, count int) int {
 		return count + 1
 	}
 	return 0
-}
-
-// pause reports false if the context ends first.
-func pause(ctx context.Context, duration time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(duration):
-		return true
-	}
 }

@@ -6,6 +6,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"vitess.io/vitess/go/timer"
+
 	"github.com/switchyard-sql/switchyard/proxy/wire"
 	"github.com/switchyard-sql/switchyard/vschema"
 )
@@ -150,7 +152,7 @@ func (l *lineGroup) addLine() {
 		}
 	}
 	if err != nil {
-		pause(l.server.ctx, redialPause) // Each client meets the error on its own connection.
+		_ = timer.SleepContext(l.server.ctx, redialPause) // Each client meets the error on its own connection.
 	}
 	added := &line{lineGroup: l, conn: conn, depth: l.maxDepth, smallestReply: restingBuffer / l.maxDepth, statements: map[string]uint32{}}
 	l.mu.Lock()

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
+	"vitess.io/vitess/go/timer"
 
 	"github.com/switchyard-sql/switchyard/proxy/wire"
 	"github.com/switchyard-sql/switchyard/routing"
@@ -27,10 +28,8 @@ func (x *execution) outwaitFence(router *routing.Router, err error, attempt func
 			if !x.concernsMove(router, err) {
 				break
 			}
-			select {
-			case <-x.ctx.Done():
-				return x.ctx.Err()
-			case <-time.After(holdPoll):
+			if err := timer.SleepContext(x.ctx, holdPoll); err != nil {
+				return err
 			}
 		}
 		router = x.schemas.Router()

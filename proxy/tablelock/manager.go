@@ -14,6 +14,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"vitess.io/vitess/go/timer"
+
 	"github.com/switchyard-sql/switchyard/topo"
 )
 
@@ -76,12 +78,10 @@ func (m *Manager) follow(ctx context.Context, store *topo.Store, log *slog.Logge
 		err := store.FollowLocks(ctx, func(member *topo.LockMember, claims []topo.TableClaim) {
 			close(m.view.Swap(&view{member, claims, make(chan struct{})}).outdated)
 		})
-		select {
-		case <-ctx.Done():
+		if timer.SleepContext(ctx, rejoinPause) != nil {
 			return
-		case <-time.After(rejoinPause):
-			log.Debug("cannot follow table locks; will keep trying", "error", err)
 		}
+		log.Debug("cannot follow table locks; will keep trying", "error", err)
 	}
 }
 

@@ -24,6 +24,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"vitess.io/vitess/go/timer"
+
 	"github.com/switchyard-sql/switchyard/proxy/backend"
 	"github.com/switchyard-sql/switchyard/proxy/tablelock"
 	"github.com/switchyard-sql/switchyard/vschema"
@@ -76,17 +78,8 @@ func (c *Coordinator) Run(ctx context.Context) {
 func (c *Coordinator) Lingering() int64 { return c.lingering.Load() }
 
 func every(ctx context.Context, pause time.Duration, work func(context.Context)) {
-	for sleep(ctx, pause) {
+	for timer.SleepContext(ctx, pause) == nil {
 		work(ctx)
-	}
-}
-
-func sleep(ctx context.Context, duration time.Duration) (completed bool) {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(duration):
-		return true
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
+	"vitess.io/vitess/go/timer"
 
 	"github.com/switchyard-sql/switchyard/proxy/wire"
 	"github.com/switchyard-sql/switchyard/vschema"
@@ -74,7 +75,7 @@ func (c *Coordinator) awaitDecision(ctx context.Context, shard *vschema.Shard, i
 	defer cancel()
 	for {
 		outcome, _ := c.readDecision(ctx, shard, id) // the client is told why the commit failed
-		if outcome == Committed || outcome == RolledBack || !sleep(ctx, outcomePatience/20) {
+		if outcome == Committed || outcome == RolledBack || timer.SleepContext(ctx, outcomePatience/20) != nil {
 			return outcome
 		}
 	}

@@ -5,6 +5,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"vitess.io/vitess/go/timer"
+
 	"github.com/switchyard-sql/switchyard/proxy/backend"
 	"github.com/switchyard-sql/switchyard/proxy/workflow/binlog"
 	"github.com/switchyard-sql/switchyard/proxy/workflow/course"
@@ -47,7 +49,7 @@ func (s *Service) watchCopy(ctx context.Context, id string, measured func()) {
 	g.asOf.Store(&time.Time{})
 	s.gauges.Store(id, g)
 	defer s.gauges.Delete(id)
-	for again := true; again; again = sleep(ctx, gaugeInterval) {
+	for again := true; again; again = timer.SleepContext(ctx, gaugeInterval) == nil {
 		if err := s.measure(ctx, id, g); err != nil {
 			g.goal = nil // a failover may have lost it; meanwhile the copy ages out of use
 		}

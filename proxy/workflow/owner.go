@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
+	"vitess.io/vitess/go/timer"
 
 	"github.com/switchyard-sql/switchyard/proxy/wire"
 	"github.com/switchyard-sql/switchyard/proxy/workflow/binlog"
@@ -52,7 +53,7 @@ func (o *owner) serve(ctx context.Context) {
 	}
 	o.log.Warn("the workflow will start over from its checkpoints", "error", err)
 	if o.tenure.Report(ctx, err) == nil {
-		sleep(ctx, retryPause)
+		_ = timer.SleepContext(ctx, retryPause) // The owner ends either way.
 	}
 }
 

@@ -6,6 +6,8 @@ import (
 	"sync"
 	"time"
 
+	"vitess.io/vitess/go/timer"
+
 	"github.com/switchyard-sql/switchyard/proxy/backend"
 	"github.com/switchyard-sql/switchyard/proxy/schema"
 	"github.com/switchyard-sql/switchyard/proxy/sequence"
@@ -51,7 +53,7 @@ func Start(ctx context.Context, config Config) *Service {
 	attended := map[string]context.CancelFunc{}
 	s.attend(ctx, attended).Wait()
 	s.running.Go(func() {
-		for sleep(ctx, rosterInterval) {
+		for timer.SleepContext(ctx, rosterInterval) == nil {
 			s.attend(ctx, attended)
 		}
 	})
@@ -92,22 +94,12 @@ func (s *Service) attend(ctx context.Context, attended map[string]context.Cancel
 // compete runs a workflow whenever no other proxy does.
 func (s *Service) compete(ctx context.Context, w topo.Workflow) {
 	log := s.Log.With("workflow", w.String())
-	for again := true; again; again = sleep(ctx, claimInterval) {
+	for again := true; again; again = timer.SleepContext(ctx, claimInterval) == nil {
 		err := s.Store.Own(ctx, w.ID, s.Name, func(ctx context.Context, tenure *topo.Tenure) {
 			(&owner{Config: s.Config, id: w.ID, tenure: tenure, log: log}).serve(ctx)
 		})
 		if err != nil {
 			log.Debug("cannot take the workflow's lease; will keep trying", "error", err)
 		}
-	}
-}
-
-// sleep reports whether ctx is still alive afterwards.
-func sleep(ctx context.Context, duration time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(duration):
-		return true
 	}
 }

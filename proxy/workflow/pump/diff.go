@@ -6,6 +6,8 @@ import (
 	"sync"
 	"time"
 
+	"vitess.io/vitess/go/timer"
+
 	"github.com/switchyard-sql/switchyard/proxy/workflow/binlog"
 	"github.com/switchyard-sql/switchyard/proxy/workflow/flow"
 	"github.com/switchyard-sql/switchyard/proxy/workflow/link"
@@ -108,10 +110,8 @@ func (p *Pump) await(ctx context.Context, cut binlog.Cut) error {
 			if checkpoint, err := link.Load(l.Conn, p.Workflow.ID); err != nil || checkpoint.Cut.Contains(cut) {
 				return err
 			}
-			select {
-			case <-ctx.Done():
+			if timer.SleepContext(ctx, poll) != nil {
 				return fmt.Errorf("%w waiting for the target to catch up", link.ErrBusy)
-			case <-time.After(poll):
 			}
 		}
 	})
