@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -80,20 +81,24 @@ func (r *Route) describe(d *Describer) *Description {
 func cellList(keys []SortKey) string {
 	var cells []string
 	for _, key := range keys {
-		cells = append(cells, fmt.Sprint(key.Cell+1, map[bool]string{true: " desc"}[key.Desc]))
+		cell := strconv.Itoa(key.Cell + 1)
+		if key.Desc {
+			cell += " desc"
+		}
+		cells = append(cells, cell)
 	}
 	return strings.Join(cells, ", ")
 }
 
 func (m *Merge) describe(d *Describer) *Description {
-	description := d.inProxy("Merge", "", inputsOf(m)...)
+	var steps []string
 	if len(m.Keys) > 0 {
-		description.Detail = "by column " + cellList(m.Keys)
+		steps = append(steps, "by column "+cellList(m.Keys))
 	}
 	if m.Distinct {
-		description.Detail += ", without duplicates"
+		steps = append(steps, "without duplicates")
 	}
-	return description
+	return d.inProxy("Merge", strings.Join(steps, ", "), inputsOf(m)...)
 }
 
 func (a *Aggregate) describe(d *Describer) *Description {
@@ -173,7 +178,11 @@ func (c *Change) describe(d *Describer) *Description {
 	for _, target := range c.Targets {
 		tables = append(tables, target.Table.String())
 	}
-	return d.inProxy(map[bool]string{true: "Delete", false: "Update"}[c.Deletes], strings.Join(tables, ", ")+", by key", c.Rows)
+	operator := "Update"
+	if c.Deletes {
+		operator = "Delete"
+	}
+	return d.inProxy(operator, strings.Join(tables, ", ")+", by key", c.Rows)
 }
 
 // Lines draws the description as a tree.

@@ -151,7 +151,7 @@ func (w *clauseWalker) withinClause(i int) {
 	case w.is(i, ","):
 		w.endItem(i)
 		w.expectTable = f.clause == inTables && f.role != Bare
-	case w.is(i, "from") && !w.is(i+1, "first", "last") || w.is(i, "from") && !w.is(i+2, "over", "respect", "ignore"):
+	case w.is(i, "from") && (!w.is(i+1, "first", "last") || !w.is(i+2, "over", "respect", "ignore")): // not NTH_VALUE's
 		w.endItem(i)
 		w.startTables(InFrom)
 	case w.is(i, "on") && w.is(i+1, "duplicate"):

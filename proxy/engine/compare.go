@@ -119,28 +119,3 @@ func comparePadded(x, y, space []byte) int {
 	}
 	return 0
 }
-
-// keptRow holds a copy of a row in memory that it reuses.
-type keptRow struct {
-	row   wire.Row
-	cells []byte
-}
-
-func (k *keptRow) keep(row wire.Row) {
-	size := 1
-	for _, cell := range row {
-		size += len(cell)
-	}
-	if size > cap(k.cells) {
-		k.cells = make([]byte, 0, 2*size)
-	}
-	k.row, k.cells = k.row[:0], k.cells[:0]
-	for _, cell := range row {
-		if cell != nil {
-			start := len(k.cells)
-			k.cells = append(k.cells, cell...)
-			cell = k.cells[start:len(k.cells):len(k.cells)]
-		}
-		k.row = append(k.row, cell)
-	}
-}

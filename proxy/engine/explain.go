@@ -3,6 +3,7 @@ package engine
 import (
 	"bytes"
 	"encoding/json"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -34,6 +35,9 @@ func readExplanation(statement *lexer.Statement) (explanation, error) {
 		e.runs = c.Accept("analyze")
 		if c.Accept("format", "=") {
 			format, _ := c.NameOrString()
+			if !slices.Contains([]string{"json", "tree", "traditional"}, strings.ToLower(format)) {
+				return e, mysql.NewDefaultError(mysql.ER_UNKNOWN_EXPLAIN_FORMAT, format)
+			}
 			e.asJSON = strings.EqualFold(format, "json")
 		}
 	}

@@ -154,28 +154,3 @@ func (j *join) Row(right wire.Row) error {
 	j.matches[string(key)] = append(j.matches[string(key)], kept)
 	return err
 }
-
-// rowArena copies rows into a few large allocations.
-type rowArena struct {
-	bytes []byte
-	cells [][]byte
-}
-
-func (a *rowArena) keep(row wire.Row) wire.Row {
-	const blockBytes, blockCells = 8 << 10, 512
-	if len(row) > cap(a.cells)-len(a.cells) {
-		a.cells = make([][]byte, 0, max(len(row), blockCells))
-	}
-	first := len(a.cells)
-	for _, cell := range row {
-		if cell != nil {
-			if len(cell) >= cap(a.bytes)-len(a.bytes) {
-				a.bytes = make([]byte, 0, max(len(cell), blockBytes))
-			}
-			a.bytes = append(a.bytes, cell...)
-			cell = a.bytes[len(a.bytes)-len(cell) : len(a.bytes) : len(a.bytes)]
-		}
-		a.cells = append(a.cells, cell)
-	}
-	return a.cells[first:len(a.cells):len(a.cells)]
-}

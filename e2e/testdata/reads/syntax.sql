@@ -100,3 +100,4 @@ select id + 9223372036854775807 from customer order by id;
 select * from customer c, merchant m where;
 select x.* from customer c;
 select 1 from customer order by count(*);
+explain format=nonsense select id from customer;
