@@ -152,13 +152,16 @@ func (b *builder) planSelect(statement sqlparser.TableStatement) (plan.Node, err
 		first.outermost = true
 	}
 	b.imply(q)
-	if relay := b.relay(q); relay != nil {
+	hints, capsRows := b.outline.StatementHints()
+	if relay := b.relay(q); relay != nil && (!capsRows || relay.Kind.SingleShard()) {
 		return relay, nil
 	}
-	if b.tree.Lossy || b.unprintable {
+	if b.tree.Lossy || b.unprintable || capsRows {
 		return nil, errors.New("this spelling of the query")
 	}
-	return b.planQuery(q), nil
+	root := b.planQuery(q)
+	b.plan.PassHints(root, hints)
+	return root, nil
 }
 
 // relay returns the route whose shards can each be sent the client's own text, or nil.
