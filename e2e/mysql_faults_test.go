@@ -59,6 +59,11 @@ func TestFinishingAvoidsMySQLsFaults(t *testing.T) {
 			select count(*) from w a join w b on a.id = b.id where ('a', a.id) not in (select 'a', id from w where other = 1)`, "17")
 	})
 
+	t.Run("a STRAIGHT_JOIN keeps the row of an EXCEPT", func(t *testing.T) {
+		pair.Proxy.Expect(t, `select ref.id from ref join by_id a on ref.id = a.id
+			straight_join (select count(*) n from by_id except select id from few) b on a.k = b.n or ref.id = 1`, "1")
+	})
+
 	t.Run("a row list keeps an outer join", func(t *testing.T) {
 		pair.Proxy.Expect(t, `select a.id from by_k a left join ref on a.k = ref.id join by_id b on a.id = b.id
 			where (a.k, ref.k) in ((1, 1), (1, 1)) xor b.k = 1`, "7")

@@ -25,6 +25,13 @@ func TestFoundRowsCountsAllShards(t *testing.T) {
 	}
 }
 
+func TestParametersThatAreAllNull(t *testing.T) {
+	pair := harness.Shared(t).Keyspace(t, harness.Spec{Shards: 2, VSchema: harness.HashVSchema("t.id"), Schema: "create table t (id int, n int)"}).Compare(t)
+	pair.Check(t, "insert into t values (1, ?), (4, ?)", nil, nil)
+	pair.Check(t, "select id from t where n <=> ? order by 1", nil)
+	pair.Check(t, "select id from t where id = ?", nil)
+}
+
 // Equal texts that differ in trailing spaces have different weight strings, which must not count in DISTINCT.
 func TestDistinctIgnoresPadding(t *testing.T) {
 	harness.Shared(t).Keyspace(t, harness.Spec{Shards: 2, VSchema: harness.HashVSchema("t.k"),

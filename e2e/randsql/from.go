@@ -95,6 +95,9 @@ func joined(left, right relation, sql string) relation {
 
 func (g *generator) join(d *dice, s scope, left relation, last bool) relation {
 	operator := []string{"join", "left join", "right join", "straight_join"}[d.weighted(48, 38, 11, 3)]
+	if g.respell {
+		operator = strings.TrimPrefix(operator, "straight_")
+	}
 	form := d.weighted(80, 6, 5, 5, 4)
 	if form == 1 {
 		return g.lateralJoin(d, left)

@@ -115,6 +115,9 @@ func (g *generator) block(d *dice, s scope, want request) relation {
 	if g.respell && strings.HasPrefix(list.clauses, " group by") {
 		q.sql = strings.Replace(q.sql, "select ", "select sql_big_result ", 1) // sorts, where it would fill a temporary table
 	}
+	if g.respell && want.correlated {
+		q.sql = strings.Replace(q.sql, "select ", "select /*+ no_bnl() */ ", 1) // keeps no hash table from the outer row before
+	}
 	q.sql += " from " + from.sql + where + list.clauses
 	order := d.part("order")
 	sorted := order.chance(50) && (want.top || order.chance(35)) && !want.quantified

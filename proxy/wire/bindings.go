@@ -75,11 +75,14 @@ func (b *Bindings) Bind(payload []byte) (params []Param, cursor bool, err error)
 		}
 		b.typed = !d.short
 	}
-	if d.short || !b.typed {
+	if d.short {
 		return nil, false, errBadArguments
 	}
 	for i := range b.params {
-		if !b.readValue(&d, i, bitIsSet(nulls, i)) {
+		if !b.typed { // Some drivers send no types while every value is NULL.
+			b.params[i].kind = mysql.MYSQL_TYPE_NULL
+		}
+		if !b.typed && !bitIsSet(nulls, i) || !b.readValue(&d, i, bitIsSet(nulls, i)) {
 			return nil, false, errBadArguments
 		}
 	}
