@@ -2,6 +2,8 @@ package e2e
 
 import (
 	"fmt"
+	"math"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -112,4 +114,68 @@ func TestSharedReadsDoNotHurtEachOther(t *testing.T) {
 		harness.Check(t, deaf.WritePacket([]byte("\x00\x00\x00\x00\x03select id, at from calm where id = 1")))
 	}
 	crowd.goesOn(t)
+}
+
+func TestBatchedReadsGetTheirOwnAnswers(t *testing.T) {
+	t.Parallel()
+	server := harness.StartMySQL(t, "--performance-schema=1")
+	keyspace := harness.New(t, server.Login).Keyspace(t, harness.Spec{Shards: 2, VSchema: harness.HashVSchema("t.id"), Schema: `
+		create table t (id bigint unsigned primary key, n int(5) zerofill, d decimal(8,2), x double, s varchar(300), b varbinary(4), e enum('a','b'),
+			bits bit(10), day date, at datetime(3), span time(1), y year, j json, f float)`})
+	pair := keyspace.Compare(t)
+	pair.Script(t, `
+		set sql_mode = '';
+		insert into t (id) values (0), (2), (3), (18446744073709551615);
+		insert into t values (1, 7, -1.5, 0.1e0 + 0.2e0, repeat('é', 300), x'00ff', 'b', 513, '0000-00-00', '2024-02-29 01:02:03.004', '-100:00:00.5', 2155, '[1]', 1234.567),
+			(4, 0, 0, 1e300, '', '', 'a', 0, '2024-01-01', '2024-01-01', 0, 0, 'null', 0.1)`)
+	type read struct {
+		protocol harness.Protocol
+		sql      string
+		args     []any
+		want     harness.Answer
+	}
+	var forms [][]read
+	for _, form := range []string{
+		"select id, n, d, x, s, b, e, bits, day, at, span, y, j from t where id = %s", "select * from t where id = %s",
+		"select o.N id, `id` n from t o where %s = o.id order by n limit 1", "select n from t where id = %s limit 0",
+	} {
+		var reads []read
+		for _, key := range []any{0, 1, 2, 3, 4, 5, 1, 4, -1, "4", 1.5, uint64(math.MaxUint64)} {
+			literal := strings.ReplaceAll(fmt.Sprintf("%#v", key), "0xffffffffffffffff", fmt.Sprint(key))
+			reads = append(reads, read{protocol: harness.Text, sql: fmt.Sprintf(form, literal)}, read{protocol: harness.Prepared, sql: fmt.Sprintf(form, "?"), args: []any{key}})
+		}
+		for i, r := range reads {
+			reads[i].want = pair.Oracle.Answer(r.protocol, r.sql, r.args...)
+		}
+		forms = append(forms, reads)
+	}
+	conns := make([]*harness.Conn, 32)
+	for i := range conns {
+		conns[i] = keyspace.Connect(t)
+	}
+	readAtOnce := func(reads []read) {
+		var running sync.WaitGroup
+		for client, conn := range conns {
+			running.Go(func() {
+				for i := range 2 * len(reads) {
+					r := reads[(client+i)%len(reads)]
+					if difference := harness.Difference(r.sql, conn.Answer(r.protocol, r.sql, r.args...), r.want); difference != "" {
+						t.Errorf("%s %v: %s", r.sql, r.args, difference)
+						return
+					}
+				}
+			})
+		}
+		running.Wait()
+	}
+	admin := harness.Connect(t, server.Login, "performance_schema")
+	for i, reads := range forms {
+		admin.Must(t, "truncate events_statements_summary_by_digest")
+		harness.Eventually(t, "reads have gone in batches", func() bool {
+			readAtOnce(reads)
+			staysSingle := i%2 == 1 // FLOAT loses digits as text, and LIMIT 0 reads no row.
+			return t.Failed() || staysSingle ||
+				admin.Must(t, "select count(*) from events_statements_summary_by_digest where digest_text like '%`id` IN (...)%'").String() != "0"
+		})
+	}
 }

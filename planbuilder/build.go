@@ -182,10 +182,7 @@ func (b *builder) relay(q *query) *plan.Route {
 		return nil
 	}
 	route := b.wireup(r, best, text)
-	if b.readsOneRow(q, best) {
-		only := best.choices[0]
-		route.ShortRead = b.outline.RewriteInDatabase(only.source.table.ref, only.table.Name)
-	}
+	route.ShortRead = b.shortRead(q, best)
 	return route
 }
 

@@ -76,28 +76,3 @@ func (r *route) offered(c *column, complete func(*plan.Routing) bool) *route {
 	}
 	return narrowed
 }
-
-// readsOneRow reports whether a query only fetches columns of one row by a unique key.
-func (b *builder) readsOneRow(q *query, o *routeOption) bool {
-	blk := q.block
-	if blk == nil || len(blk.sources) != 1 || len(o.choices) != 1 || !o.singleShard() || b.outline.Locks || q.volatile ||
-		slices.ContainsFunc(blk.items, func(it *item) bool { return b.column(it.expr) == nil }) {
-		return false
-	}
-	var equated []string
-	for _, p := range blk.from.predicates {
-		filter, ok := b.valueFilter(p.expr)
-		if !ok || filter.list || !b.usesIndex(filter) {
-			return false
-		}
-		equated = append(equated, filter.column.name)
-	}
-	plainRead := len(b.outline.Effects.Assigns) == 0 && !b.outline.Effects.CountsRows && blk.having == nil && !blk.grouped() &&
-		!slices.ContainsFunc(blk.orderBy, func(k key) bool { return b.column(k.expr) == nil })
-	return plainRead && blk.sources[0].table != nil && hasUniqueKey(o.choices[0].table.Schema, equated)
-}
-
-// usesIndex is false for a text column compared with a number, which MySQL answers by a scan.
-func (b *builder) usesIndex(filter valueFilter) bool {
-	return filter.column.typ.isExactNumber() || !b.Bindings.Statement.Slots[filter.value.Slot].Kind.IsNumber()
-}

@@ -104,10 +104,23 @@ type Route struct {
 	Renames map[string]string
 	// Options records the choice, for EXPLAIN.
 	Options []Option
-	// ShortRead is set for a read of one row by a unique key, which may share a
-	// connection with others. It is Query with the shard's database as a fill.
-	ShortRead Template
+	// ShortRead is nil for most routes.
+	ShortRead *ShortRead
 }
+
+// ShortRead is a read of one row by a unique key, which may share a connection with others.
+type ShortRead struct {
+	// Query is the route's, with the shard's database as a fill.
+	Query Template
+	// Batch is set if the key is one integer. It reads the rows of several keys.
+	Batch *Batch
+	Key   Value
+	// Limit is the read's own, which Batch leaves out.
+	Limit Template
+}
+
+// Batch is a query, cut where the database goes, that ends in "key IN (" and has the key as an added last column.
+type Batch struct{ Before, After string }
 
 // Option is one way that a route could have run.
 type Option struct {

@@ -28,9 +28,30 @@ func (o *Outline) Rewrite(physical map[*TableRef]string) plan.Template {
 
 // RewriteInDatabase is Rewrite for a statement with one table, which it qualifies with a fill.
 func (o *Outline) RewriteInDatabase(ref *TableRef, physical string) plan.Template {
+	return o.rewrite(0, len(o.Statement.SQL), map[*TableRef]string{ref: physical}, o.databaseFill(ref))
+}
+
+func (o *Outline) databaseFill(ref *TableRef) edit {
 	start := o.tokens[ref.name.start].Start
-	database := edit{start, start, plan.Template{{Kind: plan.FillPart}, {Text: "."}}}
-	return o.rewrite(0, len(o.Statement.SQL), map[*TableRef]string{ref: physical}, database)
+	return edit{start, start, plan.Template{{Kind: plan.FillPart}, {Text: "."}}}
+}
+
+// RewriteForKeys turns a SELECT of one table by its key into one by a list of keys. It returns nil
+// for a statement with a comment, which its shard should see, or with anything around the SELECT.
+func (o *Outline) RewriteForKeys(ref *TableRef, physical, key string) *plan.Batch {
+	where := slices.IndexFunc(o.tokens, func(t token) bool { return t.Is("where") })
+	if !o.is(0, "select") || len(o.blocks) != 1 || len(o.all) != len(o.tokens) || where < ref.name.end || o.dotted(where) {
+		return nil
+	}
+	items := o.blocks[0].items
+	end := o.tokens[items[len(items)-1].end-1].End()
+	added := edit{end, end, plan.Text(", " + Name(key))}
+	query := o.rewrite(0, o.tokens[where].Start, map[*TableRef]string{ref: physical}, added, o.databaseFill(ref)).
+		Join(plan.Text(" where " + Name(key) + " in ("))
+	if len(query) != 3 || query[1].Kind != plan.FillPart {
+		return nil
+	}
+	return &plan.Batch{Before: query[0].Text, After: query[2].Text}
 }
 
 // RewriteForShadows is Rewrite for temporary tables, which have no partitions and none of the hinted indexes.

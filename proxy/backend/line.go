@@ -26,65 +26,93 @@ type line struct {
 	conn *Conn
 
 	// queue[head:] await their replies, oldest first.
-	queue         []awaited
-	head          int
-	depth         int // how long the queue may get, at the present pace
-	unsent        int // requests at the end of the queue that are still in our buffer
-	answered      int
-	smallestReply int // in bytes, which bounds from below what the queue will bring
-	wakesAt       int // how many bytes the socket must hold to wake serve
-	closed        bool
+	queue  []awaited
+	head   int
+	depth  int // how long the queue may get, at the present pace
+	unsent int // requests at the end of the queue that wait for their turn
+	// The requests stand for this many reads.
+	sentReads, unsentReads int
+	answered               int
+	smallestReply          int // in bytes, which bounds from below what the queue will bring
+	wakesAt                int // how many bytes the socket must hold to wake serve
+	closed                 bool
 	// statements maps SQL and parameter types to a statement's id, or to 0 while it is being prepared.
 	statements map[string]uint32
 	key        []byte
 }
 
-// awaited is a client's read, or else the preparing of a statement.
+// awaited is one request: for a batch of reads, of which read is the first, or else the preparing of a statement.
 type awaited struct {
-	read      *ShortRead
-	statement string
+	read  *ShortRead
+	reads int
+	// statement is the key of the statement to prepare, and sql its text.
+	statement, sql string
 }
 
 func (l *line) length() int { return len(l.queue) - l.head }
 
 // add queues a read. If its statement is not prepared yet, add starts on that instead, and reports false.
-func (l *line) add(r *ShortRead, request Request) bool {
-	stream := l.conn.stream
-	if !request.Binary {
-		stream.Queue(append(stream.BeginCommand(mysql.COM_QUERY), request.SQL...))
-		l.push(awaited{read: r})
-		return true
+func (l *line) add(r *ShortRead) bool {
+	if r.request.Binary {
+		l.key = appendStatementKey(l.key[:0], r.request)
+		var known bool
+		switch r.statement, known = l.statements[string(l.key)]; {
+		case r.statement != 0:
+		case len(l.statements) >= maxLineStatements:
+			l.retire(l)
+		case !known:
+			l.statements[string(l.key)] = 0
+			l.push(awaited{reads: 1, statement: string(l.key), sql: string(r.request.SQL)})
+		}
+		if r.statement == 0 {
+			return false
+		}
 	}
-	l.key = appendStatementKey(l.key[:0], request)
-	id, known := l.statements[string(l.key)]
-	switch {
-	case id != 0:
-		stream.Queue(wire.AppendExecute(stream.BeginCommand(mysql.COM_STMT_EXECUTE), id, request.Params))
-		l.push(awaited{read: r})
-	case len(l.statements) >= maxLineStatements:
-		l.retire(l)
-	case !known:
-		l.statements[string(l.key)] = 0
-		stream.Queue(append(stream.BeginCommand(mysql.COM_STMT_PREPARE), request.SQL...))
-		l.push(awaited{statement: string(l.key)})
-	}
-	return id != 0
+	l.push(awaited{read: r, reads: 1})
+	return true
 }
 
 func (l *line) push(a awaited) {
 	if l.head > len(l.queue)/2 {
 		l.queue, l.head = l.queue[:copy(l.queue, l.queue[l.head:])], 0
 	}
-	l.queue, l.unsent = append(l.queue, a), l.unsent+1
+	l.queue, l.unsent, l.unsentReads = append(l.queue, a), l.unsent+1, l.unsentReads+1
 }
 
-// feed sends the waiting requests once they are as many as the server still has to answer. So an idle
-// server gets a request at once, a busy one never runs dry, and no one waits for a batch to fill.
+// feed sends the waiting reads once they are as many as the server still has to answer. So an idle
+// server gets a read at once, a busy one never runs dry, and no one waits for a batch to fill.
 func (l *line) feed() {
-	if l.unsent > 0 && 2*l.unsent >= l.length() {
-		if l.unsent = 0; l.conn.stream.Flush() != nil {
-			l.conn.Interrupt()
-		}
+	if l.unsent == 0 || l.unsentReads < l.sentReads {
+		return
+	}
+	for i := len(l.queue) - l.unsent; i < len(l.queue); i++ {
+		l.write(&l.queue[i])
+	}
+	l.sentReads, l.unsentReads, l.unsent = l.sentReads+l.unsentReads, 0, 0
+	if l.conn.stream.Flush() != nil {
+		l.conn.Interrupt()
+	}
+}
+
+func (l *line) write(a *awaited) {
+	switch stream, r := l.conn.stream, a.read; {
+	case r == nil:
+		stream.Queue(append(stream.BeginCommand(mysql.COM_STMT_PREPARE), a.sql...))
+	case a.reads > 1:
+		l.writeBatch(r)
+	case r.request.Binary:
+		stream.Queue(wire.AppendExecute(stream.BeginCommand(mysql.COM_STMT_EXECUTE), r.statement, r.request.Params))
+	default:
+		stream.Queue(append(stream.BeginCommand(mysql.COM_QUERY), r.request.SQL...))
+	}
+}
+
+// answer wakes the clients of the request.
+func (a *awaited) answer(usable bool) {
+	for r := a.read; r != nil; {
+		next := r.next // Once awake, its client reuses it.
+		r.done <- usable
+		r = next
 	}
 }
 
@@ -110,16 +138,14 @@ func (l *line) serve() {
 			return
 		}
 		l.advance(next, statement)
-		if next.read != nil {
-			next.read.done <- usable
-		}
+		next.answer(usable)
 	}
 }
 
 func (l *line) oldest() (a awaited, found bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.length() == 0 {
+	if l.length() == l.unsent {
 		return a, false
 	}
 	return l.queue[l.head], true
@@ -131,6 +157,7 @@ func (l *line) advance(answered awaited, statement uint32) {
 	defer l.mu.Unlock()
 	l.head++
 	l.answered++
+	l.sentReads -= answered.reads
 	if read := answered.read; read != nil {
 		l.smallestReply = min(l.smallestReply, read.header.Size()+len(read.row))
 	} else {
@@ -148,11 +175,9 @@ func (l *line) close() {
 	defer l.mu.Unlock()
 	l.retire(l)
 	for _, a := range l.queue[l.head:] {
-		if a.read != nil {
-			a.read.done <- false
-		}
+		a.answer(false)
 	}
-	l.closed, l.queue, l.head = true, nil, 0
+	l.closed, l.queue, l.head, l.unsent = true, nil, 0, 0
 	l.conn.Close()
 }
 
@@ -161,6 +186,9 @@ func (l *line) receive(a awaited) (usable bool, statement uint32) {
 		var params, columns wire.Header
 		statement, _ = l.conn.readPrepared(&params, &columns) // Those who want it then go their own way.
 		return false, statement
+	}
+	if a.reads > 1 {
+		return l.receiveBatch(a.read), 0
 	}
 	r, result := a.read, &l.conn.result
 	if result.readStart() != nil {

@@ -55,6 +55,12 @@ type ShortRead struct {
 	done    chan bool
 	stalled bool
 
+	// request and statement are for sending it alone, and next leads to the other reads of its batch.
+	request   Request
+	statement uint32
+	batching  Batching
+	next      *ShortRead
+
 	header  wire.Header
 	row     []byte
 	binary  bool
@@ -78,7 +84,8 @@ func (r *ShortRead) End() {
 		}
 		l.mu.Unlock()
 	}
-	if r.lines, r.stalled = nil, false; cap(r.row) > restingBuffer {
+	r.lines, r.stalled, r.request = nil, false, Request{}
+	if cap(r.row) > restingBuffer {
 		r.row, r.decoder = nil, wire.RowDecoder{}
 	}
 }
@@ -111,7 +118,7 @@ func (p *Pools) linesFor(shard *vschema.Shard, settings *Settings) *lineGroup {
 
 // Share runs the request, whose table must be named with its database, on a line.
 // If it reports false, the caller must run the read on a connection of its own.
-func (r *ShortRead) Share(request Request) bool {
+func (r *ShortRead) Share(request Request, batching Batching) bool {
 	size := len(request.SQL)
 	for _, param := range request.Params {
 		size += param.Size()
@@ -119,21 +126,21 @@ func (r *ShortRead) Share(request Request) bool {
 	if r.done == nil {
 		r.done = make(chan bool, 1)
 	}
-	r.binary = request.Binary
-	return size <= longestSharedRequest && r.lines.enqueue(r, request) && <-r.done
+	r.request, r.batching, r.binary, r.next = request, batching, request.Binary, nil
+	return size <= longestSharedRequest && r.lines.enqueue(r) && <-r.done
 }
 
 // enqueue fills the oldest lines first, so that spare ones fall idle.
-func (l *lineGroup) enqueue(r *ShortRead, request Request) bool {
+func (l *lineGroup) enqueue(r *ShortRead) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if len(l.stalled) > 0 && l.stalled[r.table] > 0 {
 		return false
 	}
 	for _, open := range l.open {
-		if open.length() < open.depth {
+		if joined := open.join(r); joined || open.length() < open.depth {
 			defer open.feed()
-			return open.add(r, request)
+			return joined || open.add(r)
 		}
 	}
 	if !l.dialing && len(l.open) < l.server.config.PoolSize {

@@ -79,6 +79,12 @@ func (h *Header) Add(packet []byte) error {
 	return nil
 }
 
+// CopyFirst makes the header hold the first n columns of another. n is at least 1.
+func (h *Header) CopyFirst(other *Header, n int) {
+	h.packets = append(h.packets[:0], other.packets[:other.ends[n-1]]...)
+	h.ends, h.formats = append(h.ends[:0], other.ends[:n]...), append(h.formats[:0], other.formats[:n]...)
+}
+
 func (h *Header) definition(i int) (def definition) {
 	start := 0
 	if i > 0 {
