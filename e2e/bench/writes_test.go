@@ -39,6 +39,20 @@ func BenchmarkInsert(b *testing.B) {
 	}
 }
 
+// BenchmarkGeneratedID inserts single rows. An id that is not the sharding key takes more work to keep unique.
+func BenchmarkGeneratedID(b *testing.B) {
+	direct, proxied := sharedRig(b).keyspace(b, "numbered", 4, harness.HashVSchema("by_id.id", "by_owner.owner"),
+		"create table by_id (id bigint auto_increment primary key, owner int); create table by_owner (id bigint auto_increment primary key, owner int)")
+	for _, table := range []string{"by_id", "by_owner"} {
+		b.Run(table, func(b *testing.B) {
+			compare(b, querying(b, func() (string, []any) {
+				lastID++
+				return fmt.Sprintf("insert into %s (owner) values (%d)", table, lastID), nil
+			}), direct, proxied)
+		})
+	}
+}
+
 // BenchmarkLoadData gives the default of batch_rows.
 func BenchmarkLoadData(b *testing.B) {
 	const rows = 20_000
