@@ -41,7 +41,11 @@ func (r *Router) resolve(name Name, defaultKeyspace string, tablet vschema.Table
 	resolution, found := ruleFor(r.rules, full, tablet)
 	if !found && full != name {
 		resolution, found = ruleFor(r.rules, name, tablet)
-		found = found && !shadows(r.VSchema.Keyspaces[defaultKeyspace], name.Table, resolution.Targets)
+		own := r.VSchema.Keyspaces[defaultKeyspace]
+		if len(resolution.Targets) > 0 && own != nil && own.Unseen && own.Tables[name.Table] == nil {
+			return Resolution{}, fmt.Errorf("cannot tell whether keyspace %s has a table %s of its own until all its shards can be read", own.Name, name.Table)
+		}
+		found = found && !shadows(own, name.Table, resolution.Targets)
 	}
 	if found && len(resolution.Targets) == 0 {
 		return Resolution{}, mysql.NewError(mysql.ER_UNKNOWN_ERROR, fmt.Sprintf("table %s has been disabled", name.Table))

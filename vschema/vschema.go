@@ -57,6 +57,8 @@ type Keyspace struct {
 	// Tables holds the declared tables, those found on the shards, and views.
 	Tables   map[string]*Table
 	Vindexes map[string]*Vindex
+	// Unseen says that some shard has never been read, so that Tables may lack undeclared ones.
+	Unseen bool
 }
 
 // ShardFor returns the shard whose range holds the keyspace id.

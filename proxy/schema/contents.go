@@ -21,6 +21,8 @@ type Contents struct {
 	Tables map[string]vschema.Found
 	// Err says which servers could not be read. Their part is as it was last seen.
 	Err error
+	// Unseen says that some shard has never been read.
+	Unseen bool
 
 	listings map[location]listing
 }
@@ -106,7 +108,11 @@ func (k *keyspaceRead) run(ctx context.Context) *Contents {
 	for _, address := range slices.Sorted(maps.Keys(k.failures)) {
 		failures = append(failures, k.failures[address])
 	}
-	return &Contents{Tables: tables, Err: errors.Join(failures...), listings: k.listings}
+	unseen := slices.ContainsFunc(k.keyspace.Shards, func(shard *vschema.Shard) bool {
+		_, listed := k.listings[locationOf(shard)]
+		return !listed
+	})
+	return &Contents{Tables: tables, Err: errors.Join(failures...), Unseen: unseen, listings: k.listings}
 }
 
 func (k *keyspaceRead) listShards(ctx context.Context) {

@@ -214,7 +214,7 @@ func (t *Tracker) readAgain(ctx context.Context) (healthy bool) {
 		healthy = healthy && contents.Err == nil
 		if t.current.contents[name] != before.contents[name] {
 			delete(fresh, name) // a snapshot has brought a later read meanwhile
-		} else if !reflect.DeepEqual(contents.Tables, before.contents[name].Tables) {
+		} else if old := before.contents[name]; contents.Unseen != old.Unseen || !reflect.DeepEqual(contents.Tables, old.Tables) {
 			changed = true
 		}
 	}
@@ -249,6 +249,9 @@ func (t *Tracker) publish(next state) error {
 		return err
 	}
 	router.VSchema.System = next.system
+	for name, contents := range next.contents {
+		router.VSchema.Keyspaces[name].Unseen = contents.Unseen
+	}
 	t.current = next
 	t.router.Store(router)
 	return nil

@@ -182,7 +182,15 @@ func TestHungShardHoldsUpNothing(t *testing.T) {
 		expectEqual(t, tracker.Unreadable("ks") != nil, true)
 	}
 	expectEqual(t, tableOf(veteran, "lone") != nil, true)
+	// After USE, the keyspace's own table would win over the rule, and only the veteran knows that there is none.
+	resolves := func(tracker *Tracker) bool {
+		_, err := tracker.Router().Resolve(routing.Name{Table: "alias"}, "ks", vschema.Primary)
+		return err == nil
+	}
+	expectEqual(t, resolves(veteran), true)
+	expectEqual(t, resolves(newcomer), false)
 
 	second.Resume()
 	testkit.Within(t, longerThanAPoll, "the shard is read", func() bool { return tableOf(newcomer, "lone") != nil && newcomer.Unreadable("ks") == nil })
+	expectEqual(t, resolves(newcomer), true)
 }
