@@ -5,6 +5,14 @@ import (
 	"testing"
 )
 
+// MySQL 8.4.2 matches some of these rows, but by itself the last condition is true of none.
+func TestFinishingKeepsASubqueryOutOfAnOuterJoin(t *testing.T) {
+	t.Parallel()
+	loadedRandomTables(t, 100).Proxy.Expect(t, `select count(b.id) from ref a left join by_id b on a.id = b.id
+		and not (a.id in (select distinct b.id from by_id c where c.x = a.x and b.n < 0) and b.tx is null)
+		and (b.x, a.k) in (select e.x, d.id from by_text d join far e on d.k < e.n where d.k <= 7)`, "0")
+}
+
 // MySQL 8.4.2 has faults that the final query of a plan can run into. The random comparison found these.
 func TestFinishingAvoidsMySQLsFaults(t *testing.T) {
 	t.Parallel()

@@ -196,6 +196,7 @@ func (f *finisher) tearRemainder(l *layout) {
 		case p.route != nil:
 		case p.outer != nil:
 			f.tearRemainder(p.outer)
+			f.guardOuterCondition(p.outer)
 		case p.entry.source.once != nil:
 			f.evaluateOnce(p.entry.source)
 		case p.entry.source.derived != nil:

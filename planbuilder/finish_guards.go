@@ -2,6 +2,7 @@ package planbuilder
 
 import (
 	"slices"
+	"strings"
 
 	"vitess.io/vitess/go/vt/sqlparser"
 
@@ -15,7 +16,7 @@ import (
 func (f *finisher) guardCorrelated(blk *block) {
 	// A hash table that was filled by another hash join is not filled anew.
 	if tableCount(f.layouts[blk]) > 2 {
-		f.hints[blk] += "no_bnl() "
+		f.hint(blk, "no_bnl()")
 	}
 	// Over no rows, COUNT(DISTINCT) can still hold its earlier values.
 	for _, call := range blk.aggregates {
@@ -44,7 +45,25 @@ func (f *finisher) guardSubquery(q *query) {
 			slices.ContainsFunc(s.derived.block.items, func(it *item) bool { return f.column(it.expr) == nil })
 	}
 	if q.block != nil && slices.ContainsFunc(q.block.sources, computes) {
-		f.hints[q.block] += "no_semijoin() "
+		f.hint(q.block, "no_semijoin()")
+	}
+}
+
+// guardOuterCondition is for this: as a semijoin, a subquery in the ON of an outer join can match rows that it should not.
+func (f *finisher) guardOuterCondition(outer *layout) {
+	for _, p := range outer.residual {
+		for _, sub := range p.subqueries {
+			if sub.block != nil {
+				f.hint(sub.block, "no_semijoin()")
+			}
+		}
+	}
+}
+
+// hint adds an optimizer hint once, since MySQL warns of a second.
+func (f *finisher) hint(blk *block, hint string) {
+	if !strings.Contains(f.hints[blk], hint) {
+		f.hints[blk] += hint + " "
 	}
 }
 

@@ -31,7 +31,10 @@ func (g *generator) grouped(d *dice, s scope, want request) selection {
 	var list selection
 	var keys []string
 	// MySQL's plan decides whether a BIT comes out of a ROLLUP as bits or as a number, and with how many digits a decimal joins a union's doubles.
-	rollup := d.chance(8) && !slices.ContainsFunc(want.kinds, func(k *kind) bool { return k.name == "bt" || k == decimal && want.operand })
+	// With JSON there, the server can crash.
+	rollup := d.chance(8) && !slices.ContainsFunc(want.kinds, func(k *kind) bool {
+		return k.name == "bt" || want.operand && (k == decimal || k.name == "j")
+	})
 	for i, k := range want.kinds {
 		d := d.nth("item", i)
 		candidates := usable(s.columns, k)
