@@ -70,7 +70,12 @@ func (b *builder) planInsert(statement *sqlparser.Insert) (plan.Node, error) {
 	case b.tree.Lossy:
 		err = errors.New("this spelling of the statement")
 	case hasValues:
-		insert.Rows, err = b.rowsWithSubqueries(values)
+		if hasSubquery(values) || insert.Rows == nil {
+			insert.Rows, err = b.rowsWithSubqueries(values)
+		}
+		if err == nil && hasSubquery(statement.OnDup) {
+			insert.Tail, err = b.upsertClause(statement, nil, insert)
+		}
 	default:
 		err = b.planInsertSelect(statement, insert)
 	}
@@ -135,55 +140,6 @@ func insertColumns(statement *sqlparser.Insert, table *vschema.Table) ([]*vschem
 	return columns, nil
 }
 
-// noteUpsertColumns lists the columns that ON DUPLICATE KEY UPDATE changes.
-func (b *builder) noteUpsertColumns(statement *sqlparser.Insert, insert *plan.Insert) error {
-	key := plan.DutiesOf(insert.Table).Key
-	walk(statement.OnDup, func(node sqlparser.SQLNode) bool {
-		if _, isCall := node.(*sqlparser.ValuesFuncExpr); isCall {
-			insert.ValuesCalls++
-		}
-		return true
-	})
-	for _, assignment := range statement.OnDup {
-		switch c := insert.Table.Schema.Column(assignment.Name.Name.String()); {
-		case c == nil:
-			return unknownColumn(assignment.Name.Name.String())
-		case hasSubquery(assignment.Expr) && len(b.outline.Tables) > 1:
-			return unsupported("a subquery in ON DUPLICATE KEY UPDATE across shards")
-		case (b.isVolatile(assignment.Expr) || takesVolatileDefault(c, assignment.Expr)) && routingOf(insert.Table).Kind == plan.Reference:
-			return unsupported("ON DUPLICATE KEY UPDATE with a value that differs on each copy of a reference table")
-		case keepsValue(assignment):
-		case key != nil && key.Column == c && takesNewValue(statement, assignment):
-			insert.Copied = append(insert.Copied, c) // the row stays on the shard that the new one was sent to
-		default:
-			insert.Assigned = append(insert.Assigned, c)
-		}
-	}
-	return nil
-}
-
-// takesNewValue recognizes "c = VALUES(c)" and "c = new.c".
-func takesNewValue(statement *sqlparser.Insert, assignment *sqlparser.UpdateExpr) bool {
-	switch value := assignment.Expr.(type) {
-	case *sqlparser.ValuesFuncExpr:
-		return value.Name.Name.Equal(assignment.Name.Name)
-	case *sqlparser.ColName:
-		alias := statement.RowAlias
-		return alias != nil && len(alias.Columns) == 0 && value.Qualifier.Name == alias.TableName && value.Name.Equal(assignment.Name.Name)
-	}
-	return false
-}
-
-// keepsValue recognizes "c = c" and "c = LAST_INSERT_ID(c)".
-func keepsValue(assignment *sqlparser.UpdateExpr) bool {
-	value := assignment.Expr
-	if call, ok := value.(*sqlparser.FuncExpr); ok && call.Name.EqualString("last_insert_id") && len(call.Exprs) == 1 {
-		value = call.Exprs[0]
-	}
-	same, ok := value.(*sqlparser.ColName)
-	return ok && same.Qualifier.IsEmpty() && same.Name.Equal(assignment.Name.Name)
-}
-
 // rowsWithSubqueries has each value that holds a subquery computed first.
 func (b *builder) rowsWithSubqueries(values sqlparser.Values) (plan.Template, error) {
 	var rows []plan.Template
@@ -195,9 +151,7 @@ func (b *builder) rowsWithSubqueries(values sqlparser.Values) (plan.Template, er
 				return nil, err
 			}
 			if hasSubquery(bound) {
-				q := b.selecting(bound)
-				b.imply(q)
-				cells = append(cells, plan.Template{{Kind: plan.ScalarPart, Index: b.hoisted(q).V, Text: "subquery"}})
+				cells = append(cells, b.computedFirst(bound))
 			} else {
 				cells = append(cells, emitter{builder: b}.node(bound))
 			}
@@ -205,6 +159,13 @@ func (b *builder) rowsWithSubqueries(values sqlparser.Values) (plan.Template, er
 		rows = append(rows, sql("(%)", listed("", ", ", cells)))
 	}
 	return listed("", ", ", rows), nil
+}
+
+// computedFirst returns what stands for the value of a bound expression with subqueries.
+func (b *builder) computedFirst(e sqlparser.Expr) plan.Template {
+	q := b.selecting(e)
+	b.imply(q)
+	return plan.Template{{Kind: plan.ScalarPart, Index: b.hoisted(q).V, Text: "subquery"}}
 }
 
 func (b *builder) planInsertSelect(statement *sqlparser.Insert, insert *plan.Insert) error {
@@ -219,7 +180,7 @@ func (b *builder) planInsertSelect(statement *sqlparser.Insert, insert *plan.Ins
 	if b.unprintable {
 		return errors.New("this spelling of the query")
 	}
-	if insert.Tail, err = b.upsertFromSelect(statement, q, insert); err != nil {
+	if insert.Tail, err = b.upsertClause(statement, q, insert); err != nil {
 		return err
 	}
 	for i, c := range insert.Columns {
@@ -251,40 +212,4 @@ func (b *builder) asStored(e sqlparser.Expr, c *vschema.Column) sqlparser.Expr {
 		return &sqlparser.BinaryExpr{Operator: sqlparser.PlusOp, Left: e, Right: sqlparser.NewIntLiteral("0")}
 	}
 	return e
-}
-
-// upsertFromSelect prints ON DUPLICATE KEY UPDATE for rows that arrive as VALUES, where the SELECT's tables are out of sight.
-func (b *builder) upsertFromSelect(statement *sqlparser.Insert, q *query, insert *plan.Insert) (plan.Template, error) {
-	if len(statement.OnDup) == 0 {
-		return nil, nil
-	}
-	var err error
-	var p *syntax.Printer
-	p = b.tree.NewPrinter(func(node sqlparser.SQLNode) bool {
-		ref, ok := node.(*sqlparser.ColName)
-		if !ok {
-			return false
-		}
-		qualifier := ref.Qualifier.Name.String()
-		if c := insert.Table.Schema.Column(ref.Name.String()); c != nil && (qualifier == "" || qualifier == b.outline.Tables[0].Name) {
-			p.Add(name(c.Name)...)
-		} else if i := b.selectedAs(q, qualifier, ref.Name); i >= 0 {
-			p.Add(sql("values(%)", name(insert.Columns[i].Name))...)
-		} else {
-			err = unsupported("ON DUPLICATE KEY UPDATE with %s, which the SELECT does not return, across shards", sqlparser.String(ref))
-		}
-		return true
-	})
-	p.Node(statement.OnDup)
-	return p.Template(), err
-}
-
-func (b *builder) selectedAs(q *query, qualifier string, column sqlparser.IdentifierCI) int {
-	if q.block == nil {
-		return -1
-	}
-	return slices.IndexFunc(q.block.items, func(it *item) bool {
-		c := b.column(it.expr)
-		return c != nil && column.EqualString(c.name) && (qualifier == "" || qualifier == c.source.name)
-	})
 }

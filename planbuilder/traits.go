@@ -49,7 +49,7 @@ func contains(root sqlparser.SQLNode, test func(sqlparser.SQLNode) bool) bool {
 	return found
 }
 
-func hasSubquery(e sqlparser.Expr) bool {
+func hasSubquery(e sqlparser.SQLNode) bool {
 	return contains(e, func(node sqlparser.SQLNode) bool {
 		_, isSubquery := node.(*sqlparser.Subquery)
 		return isSubquery

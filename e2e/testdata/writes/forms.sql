@@ -57,3 +57,12 @@ select * from orders;
 select * from order_item;
 select * from coupon;
 select * from category;
+-- Subqueries on other shards in ON DUPLICATE KEY UPDATE.
+insert into customer (id, name, email) values (21, 'a', 'a'), (22, 'b', 'b'), (6901, 'c', 'c')
+  on duplicate key update score = (select count(*) from orders where total > 800) + customer.id, name = values(name);
+insert into customer (id, name, email) values (23, 'a', 'a'), (24, 'b', 'b') as new
+  on duplicate key update name = concat(new.name, customer.name, (select max(name) from merchant)), score = exists (select 1 from coupon);
+insert into customer (id, name, email) select id + 24, name, name from merchant where id < 4
+  on duplicate key update score = 3 in (select qty from order_item), balance = (select max(total) from orders);
+insert into customer set id = 28, name = 'a', email = 'a' on duplicate key update balance = (select avg(total) from orders);
+select id, name, score, balance from customer where id between 21 and 28 or id = 6901;
