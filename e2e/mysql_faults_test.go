@@ -72,6 +72,19 @@ func TestFinishingAvoidsMySQLsFaults(t *testing.T) {
 			straight_join (select count(*) n from by_id except select id from few) b on a.k = b.n or ref.id = 1`, "1")
 	})
 
+	t.Run("a NULL under EXCEPT or INTERSECT is not the value before", func(t *testing.T) {
+		const ids, nulls = "select id, 7 from few", "select null + id, 7 from far"
+		pair.Proxy.Expect(t, "select count(*) from ("+ids+" except "+nulls+") a", "2")
+		pair.Proxy.Expect(t, "select count(*) from ("+ids+" intersect "+nulls+") a", "0")
+		pair.Proxy.Expect(t, "select count(*) from ("+nulls+" intersect "+ids+") a", "0")
+	})
+
+	t.Run("a ROLLUP keeps its total, and crashes no server", func(t *testing.T) {
+		pair.Proxy.Expect(t, "select count(*) from by_id where k not in (select k from by_id where id = 1 group by k with rollup)", "0")
+		pair.Proxy.Expect(t, `(select n, max(n * 2) - min(n) from (select distinct id % 3 n from far) a group by n with rollup
+			having count(distinct n, 'x') > 0 order by 1, 2 limit 2 offset 2) union all select n, n from bare`, "1 1; 2 2")
+	})
+
 	t.Run("a row list keeps an outer join", func(t *testing.T) {
 		pair.Proxy.Expect(t, `select a.id from by_k a left join ref on a.k = ref.id join by_id b on a.id = b.id
 			where (a.k, ref.k) in ((1, 1), (1, 1)) xor b.k = 1`, "7")

@@ -85,7 +85,11 @@ func (e emitter) query(q *query) plan.Template {
 	case q.set == nil:
 		return e.node(q.values)
 	}
-	return sql("% "+q.set.operator+" %", e.operand(q.set.left, q.set.operator), e.operand(q.set.right, ""))
+	left, right := e.operand(q.set.left, q.set.operator), e.operand(q.set.right, "")
+	if e.finisher != nil {
+		left, right = guardNulls(q, left, right)
+	}
+	return sql("% "+q.set.operator+" %", left, right)
 }
 
 // operand leaves a chain of one operator flat, as MySQL needs it in a recursive CTE.
@@ -117,7 +121,7 @@ func (e emitter) block(blk *block) plan.Template {
 }
 
 // unwrapped prints a set operation without the block that the binder put around it, or returns nil if it cannot.
-// In a derived table MySQL loses track of outer references, and takes a NULL for the row before it under EXCEPT.
+// In a derived table MySQL loses track of outer references.
 func (e emitter) unwrapped(blk *block) plan.Template {
 	set := blk.wrappedSet()
 	if set == nil || set.first().block == nil || slices.ContainsFunc(blk.orderBy, isUnlisted) ||

@@ -135,7 +135,11 @@ func (blk *block) isOutermost() bool { return blk != nil && blk.outermost }
 // shipWhole wraps q, which makes it one route, where the shards can run all of it and that leaves fewer rows.
 func (f *finisher) shipWhole(q *query) {
 	blk := q.block
-	if len(q.sources) > 0 || q.volatile || q.subtracts() || blk != nil && (blk.wrapper || blk.keepsRows || !blk.grouped() && blk.limit == nil && blk.having == nil) {
+	// In a derived table, MySQL gets NULLs wrong under EXCEPT, and drops the total of a ROLLUP over one row.
+	if q.subtracts() || slices.ContainsFunc(q.arms(), func(arm *block) bool { return arm.rollup }) {
+		return
+	}
+	if len(q.sources) > 0 || q.volatile || blk != nil && (blk.wrapper || blk.keepsRows || !blk.grouped() && blk.limit == nil && blk.having == nil) {
 		return
 	}
 	if r := f.whole(q); r == nil || r.options[0].Keyspace == nil {

@@ -74,14 +74,28 @@ func (f *finisher) guardedCount(call *sqlparser.Count) plan.Template {
 
 // guardSortedOperand is for this: in a sorted operand of a set operation, MySQL gets
 // expressions of aggregates wrong, and combining partial results makes such expressions.
-// A derived table cures that, but could change the types of some values.
+// A derived table cures that, but could change the types of some values. Under ROLLUP the server can crash without one.
 func (f *finisher) guardSortedOperand(q *query) {
-	if len(q.sources) > 0 || slices.ContainsFunc(q.block.items, func(it *item) bool {
+	risksTypes := slices.ContainsFunc(q.block.items, func(it *item) bool {
 		t := f.typeOf(it.expr)
 		return containsCall(it.expr) && !isAggregate(it.expr) || t.declared == nil && !t.isExactNumber()
-	}) {
-		q.block.keepsRows = true
-	} else {
+	})
+	if q.block.rollup || len(q.sources) == 0 && !risksTypes {
 		f.wrap(q)
+	} else {
+		q.block.keepsRows = true
 	}
+}
+
+// guardNulls makes the columns of an inner EXCEPT or INTERSECT nullable. Where they
+// are not, MySQL takes an operand's NULL for the value of the row before.
+func guardNulls(q *query, left, right plan.Template) (plan.Template, plan.Template) {
+	if strings.HasPrefix(q.set.operator, "union") || q.first().block.isOutermost() {
+		return left, right
+	}
+	nullable := "(% union all select null" + strings.Repeat(", null", q.width()-1) + " from dual where false)"
+	if strings.HasPrefix(q.set.operator, "intersect") {
+		right = sql(nullable, right)
+	}
+	return sql(nullable, left), right
 }

@@ -31,10 +31,7 @@ func (g *generator) grouped(d *dice, s scope, want request) selection {
 	var list selection
 	var keys []string
 	// MySQL's plan decides whether a BIT comes out of a ROLLUP as bits or as a number, and with how many digits a decimal joins a union's doubles.
-	// With JSON there, the server can crash.
-	rollup := d.chance(8) && !slices.ContainsFunc(want.kinds, func(k *kind) bool {
-		return k.name == "bt" || want.operand && (k == decimal || k.name == "j")
-	})
+	rollup := d.chance(8) && !slices.ContainsFunc(want.kinds, func(k *kind) bool { return k.name == "bt" || k == decimal && want.operand })
 	for i, k := range want.kinds {
 		d := d.nth("item", i)
 		candidates := usable(s.columns, k)
@@ -57,7 +54,7 @@ func (g *generator) grouped(d *dice, s scope, want request) selection {
 	}
 	list.clauses = " group by " + strings.Join(keys, ", ")
 	if rollup {
-		list.clauses += " with rollup"
+		list.clauses, list.rollup = list.clauses+" with rollup", true
 	}
 	if having := d.part("having"); having.chance(30) {
 		list.clauses += g.having(having, s)

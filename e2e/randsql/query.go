@@ -88,6 +88,7 @@ type selection struct {
 	items    []column
 	clauses  string // GROUP BY and HAVING
 	distinct bool
+	rollup   bool
 	oneRow   bool
 	identity []string // as in relation
 }
@@ -112,19 +113,31 @@ func (g *generator) block(d *dice, s scope, want request) relation {
 	}
 
 	q := g.name(d.part("names"), list, want.top)
-	if g.respell && strings.HasPrefix(list.clauses, " group by") {
-		q.sql = strings.Replace(q.sql, "select ", "select sql_big_result ", 1) // sorts, where it would fill a temporary table
-	}
-	if g.respell && want.correlated {
-		q.sql = strings.Replace(q.sql, "select ", "select /*+ no_bnl() */ ", 1) // keeps no hash table from the outer row before
-	}
 	q.sql += " from " + from.sql + where + list.clauses
 	order := d.part("order")
 	sorted := order.chance(50) && (want.top || order.chance(35)) && !want.quantified
+	sorted = sorted && (!list.rollup || !want.operand) // MySQL 8.4 can crash on that
 	if sorted || want.oneRow && !list.oneRow {
 		q.sql += g.orderBy(order, s, list, q.columns) + g.limit(order.part("limit"), want)
 	}
+	if g.respell {
+		q.sql = respelled(q.sql, list, want)
+	}
 	return q
+}
+
+// respelled makes MySQL run a block in another way.
+func respelled(sql string, list selection, want request) string {
+	if strings.HasPrefix(list.clauses, " group by") {
+		sql = strings.Replace(sql, "select ", "select sql_big_result ", 1) // sorts, where it would fill a temporary table
+	}
+	if want.correlated {
+		sql = strings.Replace(sql, "select ", "select /*+ no_bnl() */ ", 1) // keeps no hash table from the outer row before
+	}
+	if list.rollup && !want.top && !want.operand && !strings.Contains(sql, " order by ") { // is not taken for a table of one row
+		sql += " union all select null" + strings.Repeat(", null", len(list.items)-1) + " from by_id where rand() < 0"
+	}
+	return sql
 }
 
 func (g *generator) where(d *dice, s scope, correlated bool) string {
