@@ -77,12 +77,24 @@ func TestFinishingAvoidsMySQLsFaults(t *testing.T) {
 		pair.Proxy.Expect(t, "select count(*) from ("+ids+" except "+nulls+") a", "2")
 		pair.Proxy.Expect(t, "select count(*) from ("+ids+" intersect "+nulls+") a", "0")
 		pair.Proxy.Expect(t, "select count(*) from ("+nulls+" intersect "+ids+") a", "0")
+		pair.Check(t, "select * from (select id, 'a' from by_id except select id, l from ref) a")
+	})
+
+	t.Run("a missing LATERAL row has no outer column either", func(t *testing.T) {
+		pair.Proxy.Expect(t, `select count(*) from by_id a left join lateral (select a.k, id from bare where d = a.d) b on true
+			where exists (select 1 from by_k c join by_k d on c.k = d.id where c.k = b.k)`, "0")
 	})
 
 	t.Run("a ROLLUP keeps its total, and crashes no server", func(t *testing.T) {
 		pair.Proxy.Expect(t, "select count(*) from by_id where k not in (select k from by_id where id = 1 group by k with rollup)", "0")
 		pair.Proxy.Expect(t, `(select n, max(n * 2) - min(n) from (select distinct id % 3 n from far) a group by n with rollup
 			having count(distinct n, 'x') > 0 order by 1, 2 limit 2 offset 2) union all select n, n from bare`, "1 1; 2 2")
+	})
+
+	t.Run("NOT IN keeps its subquery's filter", func(t *testing.T) {
+		const join = "select a.id from by_k a join few b on a.n = b.id"
+		pair.Proxy.Expect(t, join+" and a.n not in (select id from (select id, d from ref order by 1, 2 limit 2) c where id < 1) order by 1",
+			pair.Oracle.Must(t, join+" order by 1").String())
 	})
 
 	t.Run("a row list keeps an outer join", func(t *testing.T) {

@@ -115,7 +115,7 @@ func (r randomRun) compare(t *testing.T, generate func(seed, number uint64) rand
 }
 
 func (r randomRun) undetermined(c randsql.Case, difference string) bool {
-	if strings.Contains(difference, "want ERROR 1030") { // MySQL tripped over one of its own temporary tables
+	if strings.Contains(difference, "want ERROR 1030") || strings.Contains(difference, "want ERROR 1022") { // MySQL tripped over a temporary table of its own
 		return true
 	}
 	return slices.ContainsFunc(r.twins, func(twin randomServer) bool {

@@ -87,7 +87,7 @@ func (e emitter) query(q *query) plan.Template {
 	}
 	left, right := e.operand(q.set.left, q.set.operator), e.operand(q.set.right, "")
 	if e.finisher != nil {
-		left, right = guardNulls(q, left, right)
+		left, right = e.finisher.guardNulls(q, left, right)
 	}
 	return sql("% "+q.set.operator+" %", left, right)
 }

@@ -7,6 +7,7 @@ import (
 	"vitess.io/vitess/go/vt/sqlparser"
 
 	"github.com/switchyard-sql/switchyard/planbuilder/plan"
+	"github.com/switchyard-sql/switchyard/vschema"
 )
 
 // The final query has other tables and so another plan than the client's would have on one
@@ -60,6 +61,16 @@ func (f *finisher) guardOuterCondition(outer *layout) {
 	}
 }
 
+// guardLateral is for this: merged into an outer join, a LATERAL table's copy of an outer column is not NULL where its row is missing.
+func (f *finisher) guardLateral(s *source) {
+	if blk := s.derived.block; s.lateral && s.nullable && blk != nil && slices.ContainsFunc(blk.items, func(it *item) bool {
+		read := f.inspect(it.expr).sources
+		return len(read) > 0 && len(read.within(blk.sources)) == 0
+	}) {
+		f.hint(s.block, "no_merge()")
+	}
+}
+
 // hint adds an optimizer hint once, since MySQL warns of a second.
 func (f *finisher) hint(blk *block, hint string) {
 	if !strings.Contains(f.hints[blk], hint) {
@@ -89,9 +100,18 @@ func (f *finisher) guardSortedOperand(q *query) {
 
 // guardNulls makes the columns of an inner EXCEPT or INTERSECT nullable. Where they
 // are not, MySQL takes an operand's NULL for the value of the row before.
-func guardNulls(q *query, left, right plan.Template) (plan.Template, plan.Template) {
+func (f *finisher) guardNulls(q *query, left, right plan.Template) (plan.Template, plan.Template) {
 	if strings.HasPrefix(q.set.operator, "union") || q.first().block.isOutermost() {
 		return left, right
+	}
+	for i := range q.width() {
+		// Behind a union, a literal would no longer yield to the other operand's collation.
+		if slices.ContainsFunc(q.arms(), func(arm *block) bool {
+			t := f.typeOf(arm.items[i].expr)
+			return t.is(vschema.ClassText, vschema.ClassUnknown) && t.collation == "" && t.declared == nil
+		}) {
+			return left, right
+		}
 	}
 	nullable := "(% union all select null" + strings.Repeat(", null", q.width()-1) + " from dual where false)"
 	if strings.HasPrefix(q.set.operator, "intersect") {

@@ -19,7 +19,11 @@ func (g *generator) aggregate(d *dice, s scope, k *kind) column {
 func (g *generator) aggregated(d *dice, s scope, kinds []*kind) selection {
 	list := selection{oneRow: true}
 	for i, k := range kinds {
-		list.items = append(list.items, g.aggregate(d.nth("item", i), s, k))
+		item := g.aggregate(d.nth("item", i), s, k)
+		if power := d.nth("power", i); k.name == "x" && power.chance(30) { // With GROUP BY, its digits depend on MySQL's plan.
+			item.sql = g.fill(power, s.local(), k, "pow(avg({d}), 2)")
+		}
+		list.items = append(list.items, item)
 	}
 	if having := d.part("having"); having.chance(8) {
 		list.clauses = g.having(having, s)

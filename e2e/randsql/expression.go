@@ -224,7 +224,11 @@ func (g *generator) subqueryCondition(d *dice, s scope) string {
 	}
 	subject := g.reference(d.part("subject"), s, k)
 	body := func(kinds ...*kind) string {
-		return g.query(d.part("query"), s.inner(), request{kinds: kinds, correlated: d.chance(25), quantified: true}).sql
+		sql := g.query(d.part("query"), s.inner(), request{kinds: kinds, correlated: d.chance(25), quantified: true}).sql
+		if g.respell { // keeps the outer comparison out of the subquery, where it can displace a filter
+			return "select * from (" + sql + " limit 1000000) whole"
+		}
+		return sql
 	}
 	switch form {
 	case 0:

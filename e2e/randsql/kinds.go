@@ -70,7 +70,7 @@ var kinds = []*kind{
 		// Sums of these are exact, so their order does not matter.
 		name: "x", definition: "double", values: []string{"1e0", "0.25e0", "-1.5e0", "2e0", "0e0", "1e9", "2.5e0"},
 		forms:      []string{"({x} + {x})", "({x} + {n})", "({f} + 0e0)"},
-		aggregates: []string{"sum({x})", "avg({x})", "sum({f})", "pow(avg({d}), 2)"},
+		aggregates: []string{"sum({x})", "avg({x})", "sum({f})"},
 	},
 	{name: "f", definition: "float", typed: "cast(%s as float)", values: []string{"1e0", "0.1e0", "2.5e0", "1234.567e0", "1234.568e0", "-3e0"}},
 	{name: "p", definition: "varchar(8) collate utf8mb4_general_ci", values: words, ambiguous: true, forms: textForms},

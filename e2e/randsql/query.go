@@ -113,6 +113,9 @@ func (g *generator) block(d *dice, s scope, want request) relation {
 	}
 
 	q := g.name(d.part("names"), list, want.top)
+	if g.respell && list.rollup { // One row, of which MySQL expects more. It drops the total where it expects just one.
+		from.sql += ", (select id as one from by_id where id + 0 = 1 and rand() < 2) once"
+	}
 	q.sql += " from " + from.sql + where + list.clauses
 	order := d.part("order")
 	sorted := order.chance(50) && (want.top || order.chance(35)) && !want.quantified
@@ -133,9 +136,6 @@ func respelled(sql string, list selection, want request) string {
 	}
 	if want.correlated {
 		sql = strings.Replace(sql, "select ", "select /*+ no_bnl() */ ", 1) // keeps no hash table from the outer row before
-	}
-	if list.rollup && !want.top && !want.operand && !strings.Contains(sql, " order by ") { // is not taken for a table of one row
-		sql += " union all select null" + strings.Repeat(", null", len(list.items)-1) + " from by_id where rand() < 0"
 	}
 	return sql
 }
