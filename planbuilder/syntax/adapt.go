@@ -63,6 +63,7 @@ func (a *adapter) keepInnerLimit(open int) {
 			return
 		}
 	}
+	a.tree.SortsOutside = a.tree.SortsOutside || a.is(closing+1, "order")
 }
 
 // piece adapts the token at i and any that belong to it.

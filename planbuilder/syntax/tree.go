@@ -24,6 +24,8 @@ type Tree struct {
 	Statement sqlparser.Statement
 	// Lossy trees route like their statement, but must not be printed.
 	Lossy bool
+	// SortsOutside says that an ORDER BY follows a query's closing parenthesis, which the parser takes for one inside it.
+	SortsOutside bool
 
 	own      *Outline
 	literals []Literal

@@ -37,3 +37,6 @@ select round(avg(balance), 7), concat(avg(balance)), json_array(avg(balance)), s
 select count(*) from customer where id in (1, 2, 4) having avg(id) = 7 / 3e0;
 select pow(avg(balance), 2), count(distinct tier) from customer group by country;
 select pow(avg(balance), 2) from customer group by country;
+-- Outside the parentheses an alias hides a column, even in an expression.
+(select -id as id from customer where id < 20) order by id + 0;
+select -id as id from customer where id < 20 order by id + 0;
