@@ -13,6 +13,14 @@ func TestFinishingKeepsASubqueryOutOfAnOuterJoin(t *testing.T) {
 		and (b.x, a.k) in (select e.x, d.id from by_text d join far e on d.k < e.n where d.k <= 7)`, "0")
 }
 
+func TestPartialMinimumOfNoTimestampGivesNoWarning(t *testing.T) {
+	t.Parallel()
+	conn := loadedRandomTables(t, 301).Proxy
+	if conn.Must(t, "select count(*), min(ts) from by_k where id in (select id from by_id) and d = d").Warnings > 0 {
+		t.Error(conn.Must(t, "show warnings"))
+	}
+}
+
 // MySQL 8.4.2 has faults that the final query of a plan can run into. The random comparison found these.
 func TestFinishingAvoidsMySQLsFaults(t *testing.T) {
 	t.Parallel()
@@ -80,9 +88,11 @@ func TestFinishingAvoidsMySQLsFaults(t *testing.T) {
 		pair.Check(t, "select * from (select id, 'a' from by_id except select id, l from ref) a")
 	})
 
-	t.Run("a missing LATERAL row has no outer column either", func(t *testing.T) {
+	t.Run("a missing LATERAL row has only NULLs", func(t *testing.T) {
 		pair.Proxy.Expect(t, `select count(*) from by_id a left join lateral (select a.k, id from bare where d = a.d) b on true
 			where exists (select 1 from by_k c join by_k d on c.k = d.id where c.k = b.k)`, "0")
+		pair.Proxy.Expect(t, `select count(x.one) from by_k a left join lateral (select one from (select 1 one, d from
+			(select b.d from by_k b join by_id c on b.id = c.id) v) w where 2.50 = a.id) x on true`, "0")
 	})
 
 	t.Run("a ROLLUP keeps its total, and crashes no server", func(t *testing.T) {

@@ -1,6 +1,7 @@
 package planbuilder
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -109,6 +110,9 @@ func (b *builder) planChange(c *change) (plan.Node, error) {
 // subqueriesRead reports whether a table is read by a subquery, and not through a derived table, which MySQL refuses for a write's target.
 func (b *builder) subqueriesRead(blk *block, table *vschema.Table) bool {
 	for _, sub := range b.subqueriesOf(blk) {
+		if sub.block != nil {
+			sub = cmp.Or(sub.block.wrappedSet(), sub)
+		}
 		for _, arm := range sub.arms() {
 			reads := func(s *source) bool { return s.table != nil && !s.table.isSystem() && s.table.home() == table }
 			if slices.ContainsFunc(arm.sources, reads) || b.subqueriesRead(arm, table) {

@@ -61,11 +61,12 @@ func (f *finisher) guardOuterCondition(outer *layout) {
 	}
 }
 
-// guardLateral is for this: merged into an outer join, a LATERAL table's copy of an outer column is not NULL where its row is missing.
+// guardLateral is for this: merged into an outer join, a LATERAL table's column need not be NULL where
+// its row is missing, if it comes from outside or from a further derived table.
 func (f *finisher) guardLateral(s *source) {
 	if blk := s.derived.block; s.lateral && s.nullable && blk != nil && slices.ContainsFunc(blk.items, func(it *item) bool {
 		read := f.inspect(it.expr).sources
-		return len(read) > 0 && len(read.within(blk.sources)) == 0
+		return slices.ContainsFunc(read, func(from *source) bool { return !blk.sources.has(from) || from.derived != nil && f.bySource[from] == nil })
 	}) {
 		f.hint(s.block, "no_merge()")
 	}

@@ -214,10 +214,18 @@ func (f *finisher) wireInput(in *input, edges []keyEdge, ordered []*input) *plan
 	return node
 }
 
+func (e emitter) exactCell(cell inputCell) plan.Template {
+	// Around MIN or MAX of only NULLs, UNIX_TIMESTAMP can warn of a zero date.
+	if call, ok := cell.expr.(sqlparser.AggrFunc); ok && cell.aggregate && cell.typ.declared != nil {
+		return sql(call.AggrName()+"(%)", plan.Exactly(e.node(call.GetArg()), cell.typ.declared))
+	}
+	return plan.Exactly(e.node(cell.expr), cell.typ.declared)
+}
+
 func (f *finisher) inputQuery(in *input, r *route, terms []plan.Template) plan.Template {
 	e := f.emitterFor(r.best())
 	e.expandAliases = true
-	text := e.routeQuery(r, mapped(in.cells, func(cell inputCell) plan.Template { return plan.Exactly(e.node(cell.expr), cell.typ.declared) }), terms...)
+	text := e.routeQuery(r, mapped(in.cells, e.exactCell), terms...)
 	switch {
 	case in.grouped:
 		text = text.Join(f.grouping(in, e))

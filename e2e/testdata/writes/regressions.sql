@@ -41,3 +41,5 @@ update customer set balance = id + 100, id = balance + 1 where id between 7200 a
 update ignore customer set id = id - 7300, name = 'skipped' where id between 7300 and 7399;
 update ignore customer set id = 1, name = 'skipped' where id between 2 and 9;
 update ignore customer set id = if(id % 2, 1, id + 7400), name = 'some' where id between 20 and 29;
+-- A sorted union is no derived table, so it may not read the target either.
+update customer c set score = 1 where exists (select id from customer where id = c.id union all select id from merchant order by 1 limit 1);
