@@ -66,7 +66,9 @@ func (f *finisher) guardOuterCondition(outer *layout) {
 func (f *finisher) guardLateral(s *source) {
 	if blk := s.derived.block; s.lateral && s.nullable && blk != nil && slices.ContainsFunc(blk.items, func(it *item) bool {
 		read := f.inspect(it.expr).sources
-		return slices.ContainsFunc(read, func(from *source) bool { return !blk.sources.has(from) || from.derived != nil && f.bySource[from] == nil })
+		return slices.ContainsFunc(read, func(from *source) bool {
+			return !blk.sources.has(from) || from.derived != nil && f.bySource[from] == nil
+		})
 	}) {
 		f.hint(s.block, "no_merge()")
 	}
