@@ -88,11 +88,13 @@ func TestFinishingAvoidsMySQLsFaults(t *testing.T) {
 		pair.Check(t, "select * from (select id, 'a' from by_id except select id, l from ref) a")
 	})
 
-	t.Run("a missing LATERAL row has only NULLs", func(t *testing.T) {
+	t.Run("a missing derived row has only NULLs", func(t *testing.T) {
 		pair.Proxy.Expect(t, `select count(*) from by_id a left join lateral (select a.k, id from bare where d = a.d) b on true
 			where exists (select 1 from by_k c join by_k d on c.k = d.id where c.k = b.k)`, "0")
 		pair.Proxy.Expect(t, `select count(x.one) from by_k a left join lateral (select one from (select 1 one, d from
 			(select b.d from by_k b join by_id c on b.id = c.id) v) w where 2.50 = a.id) x on true`, "0")
+		pair.Proxy.Expect(t, `select count(*), max(b.first) from few a left join
+			(select (select id + 99 from by_id order by 1 limit 1) first, id from ref) b on a.k = b.first`, "2 <null>")
 	})
 
 	t.Run("a ROLLUP keeps its total, and crashes no server", func(t *testing.T) {

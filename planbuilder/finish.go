@@ -205,7 +205,7 @@ func (f *finisher) tearRemainder(l *layout) {
 			f.evaluateOnce(p.entry.source)
 		case p.entry.source.derived != nil:
 			f.tear(p.entry.source.derived, false)
-			f.guardLateral(p.entry.source)
+			f.guardNullable(p.entry.source)
 		case p.entry.source.jsonTable != nil:
 			f.tearSubqueries(p.entry.source.jsonTable.Expr)
 		}

@@ -61,14 +61,16 @@ func (f *finisher) guardOuterCondition(outer *layout) {
 	}
 }
 
-// guardLateral is for this: merged into an outer join, a LATERAL table's column need not be NULL where
-// its row is missing, if it comes from outside or from a further derived table.
-func (f *finisher) guardLateral(s *source) {
-	if blk := s.derived.block; s.lateral && s.nullable && blk != nil && slices.ContainsFunc(blk.items, func(it *item) bool {
-		read := f.inspect(it.expr).sources
-		return slices.ContainsFunc(read, func(from *source) bool {
-			return !blk.sources.has(from) || from.derived != nil && f.bySource[from] == nil
-		})
+// guardNullable is for this: merged into an outer join, a derived table's column need not be NULL where its row is
+// missing. That goes for a subquery's value, and under LATERAL for a column from outside or from a further derived table.
+func (f *finisher) guardNullable(s *source) {
+	blk := s.derived.block
+	isBorrowed := func(from *source) bool {
+		return s.lateral && (!blk.sources.has(from) || from.derived != nil && f.bySource[from] == nil)
+	}
+	if s.nullable && blk != nil && slices.ContainsFunc(blk.items, func(it *item) bool {
+		t := f.inspect(it.expr)
+		return len(t.subqueries) > 0 && len(t.sources) == 0 || slices.ContainsFunc(t.sources, isBorrowed)
 	}) {
 		f.hint(s.block, "no_merge()")
 	}
